@@ -1,0 +1,2 @@
+name: napari-slide-sequencer
+display_name: Slide Sequencer

@@ -1,0 +1,1 @@
+"""Recover the order of serial sections from their images."""

@@ -1,0 +1,1 @@
+"""Shape features, HOG, pose search and similarity: functions on arrays."""

@@ -1,0 +1,34 @@
+"""The frozen values that every other layer passes around."""
+
+from slide_sequencer.model.arrangement import Arrangement, HandPose, Join, join_of
+from slide_sequencer.model.mask import MaskEdit, MaskSettings
+from slide_sequencer.model.pose import Pose
+from slide_sequencer.model.result import JoinScore, Move, Result, Run, Settings
+from slide_sequencer.model.section import Array, Channel, Pixels, Region, Section, SectionId, Series
+from slide_sequencer.model.work import Cancelled, InputError, Progress, Work
+
+__all__ = [
+    "Arrangement",
+    "Array",
+    "Cancelled",
+    "Channel",
+    "HandPose",
+    "InputError",
+    "Join",
+    "JoinScore",
+    "MaskEdit",
+    "MaskSettings",
+    "Move",
+    "Pixels",
+    "Pose",
+    "Progress",
+    "Region",
+    "Result",
+    "Run",
+    "Section",
+    "SectionId",
+    "Series",
+    "Settings",
+    "Work",
+    "join_of",
+]

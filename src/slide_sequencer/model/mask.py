@@ -1,0 +1,39 @@
+"""What the user decides about tissue masks."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from slide_sequencer.model.section import Array
+
+
+@dataclass(frozen=True)
+class MaskSettings:
+    """How tissue is told from glass, for the whole series."""
+
+    polarity: Literal["auto", "dark", "bright"] = "auto"
+
+
+@dataclass(frozen=True)
+class MaskEdit:
+    """Brush strokes on one section, on a grid that spans its whole image at any resolution."""
+
+    shape: tuple[int, int]
+    packed: bytes
+
+    @classmethod
+    def from_strokes(cls, strokes: Array) -> "MaskEdit":
+        """Pack an array that is 1 where tissue was added, -1 where erased, and 0 elsewhere."""
+        rows, columns = strokes.shape
+        return cls((rows, columns), zlib.compress(strokes.astype(np.int8).tobytes()))
+
+    def strokes(self, shape: tuple[int, ...]) -> Array:
+        """Return the strokes on a grid of `shape` over the same image."""
+        stored = np.frombuffer(zlib.decompress(self.packed), np.int8).reshape(self.shape)
+        rows, columns = (
+            (2 * np.arange(new) + 1) * old // (2 * new)
+            for new, old in zip(shape[:2], self.shape, strict=True)
+        )
+        return stored[np.ix_(rows, columns)]

@@ -1,0 +1,49 @@
+"""Rigid poses of sections."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from slide_sequencer.model.section import Array
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Mirror left to right, then turn about the image centre, then shift.
+
+    Attributes
+    ----------
+    angle
+        Degrees, anticlockwise as displayed.
+    shift_y, shift_x
+        From the centre of the stack to the centre of the section, in stack pixels.
+    """
+
+    angle: float = 0.0
+    mirrored: bool = False
+    shift_y: float = 0.0
+    shift_x: float = 0.0
+
+    @property
+    def matrix(self) -> Array:
+        """The 3 × 3 map of ``(row, column, 1)``, both sides measured from their centre."""
+        cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
+        face = -1.0 if self.mirrored else 1.0
+        return np.array(
+            [[cos, -sin * face, self.shift_y], [sin, cos * face, self.shift_x], [0.0, 0.0, 1.0]]
+        )
+
+    @classmethod
+    def from_matrix(cls, matrix: Array) -> "Pose":
+        """Return the pose with this rigid `matrix`."""
+        (a, b, shift_y), (c, d, shift_x) = matrix[:2].tolist()
+        return cls(math.degrees(math.atan2(c, a)), a * d - b * c < 0, shift_y, shift_x)
+
+    def __matmul__(self, first: "Pose") -> "Pose":
+        """Return the pose that applies `first` and then this one."""
+        return Pose.from_matrix(self.matrix @ first.matrix)
+
+    def inverse(self) -> "Pose":
+        """Return the pose that undoes this one."""
+        return Pose.from_matrix(np.linalg.inv(self.matrix))

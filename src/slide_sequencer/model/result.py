@@ -1,0 +1,146 @@
+"""A series with its arrangement and all that was found about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from slide_sequencer.model.arrangement import Arrangement, Join
+from slide_sequencer.model.mask import MaskSettings
+from slide_sequencer.model.pose import Pose
+from slide_sequencer.model.section import Section, SectionId, Series
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Choices that hold for the whole series.
+
+    Attributes
+    ----------
+    channel
+        The channel to order by; None uses all.
+    thickness
+        Micrometres per section.
+    interval
+        One section in this many was imaged.
+    pixel_size
+        Micrometres per stack pixel as entered by the user, which overrides the files.
+    aligned
+        Whether the stack is shown and exported aligned.
+    """
+
+    channel: int | None = None
+    mask: MaskSettings = field(default_factory=MaskSettings)
+    thickness: float | None = None
+    interval: int = 1
+    pixel_size: float | None = None
+    aligned: bool = False
+
+
+@dataclass(frozen=True)
+class JoinScore:
+    """How far the images support a join.
+
+    Attributes
+    ----------
+    confidence
+        From 0 to 1.
+    doubtful
+        Whether the join deserves a look.
+    hint
+        Whether sections seem to be missing here, or the two seem to be the same section.
+    """
+
+    confidence: float
+    doubtful: bool
+    hint: Literal["", "gap", "duplicate"] = ""
+
+
+@dataclass(frozen=True)
+class Move:
+    """A section that checking an order moved, with positions counted from 1."""
+
+    section: SectionId
+    before: int
+    after: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Run:
+    """The record of a solver run.
+
+    Attributes
+    ----------
+    notes
+        The solver's statements to the user, such as that no order is supported.
+    moves
+        What a run with `from_current` changed.
+    details
+        The solver's own intermediate results, for plots; not saved.
+    """
+
+    solver: str
+    parameters: Mapping[str, Any]
+    seed: int
+    from_current: bool = False
+    notes: tuple[str, ...] = ()
+    moves: tuple[Move, ...] = ()
+    details: Any = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    """All that is shown, saved and exported.
+
+    Attributes
+    ----------
+    scores
+        By join; a join that has not been scored is absent.
+    poses
+        The aligned pose of each placed section, hand poses and orientation included;
+        a section that has not been aligned is absent.
+    unsure_faces
+        Sections too symmetric to tell their face, which are left as they were scanned.
+    run
+        The last solver run.
+    """
+
+    series: Series
+    arrangement: Arrangement
+    settings: Settings = field(default_factory=Settings)
+    scores: Mapping[Join, JoinScore] = field(default_factory=dict)
+    poses: Mapping[SectionId, Pose] = field(default_factory=dict)
+    unsure_faces: frozenset[SectionId] = frozenset()
+    run: Run | None = None
+
+    @classmethod
+    def as_read(cls, series: Series) -> "Result":
+        """Return the series in its input order, with nothing measured."""
+        return cls(series, Arrangement.as_read(series))
+
+    @property
+    def sections(self) -> list[Section]:
+        """The sections of the stack, in order."""
+        return [self.series.by_id[section] for section in self.arrangement.placed]
+
+    @property
+    def pixel_size(self) -> float | None:
+        """Micrometres per stack pixel, if known."""
+        return self.settings.pixel_size or self.series.pixel_size
+
+    @property
+    def spacing(self) -> float | None:
+        """Micrometres between planes, if known."""
+        thickness = self.settings.thickness or self.series.spacing
+        return thickness * self.settings.interval if thickness else None
+
+    def is_doubtful(self, join: Join) -> bool:
+        """Whether a join deserves a look: the images doubt it and the user has not confirmed it."""
+        score = self.scores.get(join)
+        return score is not None and score.doubtful and join not in self.arrangement.confirmed
+
+    def shown_pose(self, section: SectionId) -> Pose:
+        """Return the pose in which the stack shows a section."""
+        if self.settings.aligned and section in self.poses:
+            return self.poses[section]
+        return self.arrangement.unaligned_pose(section)

@@ -1,0 +1,132 @@
+"""Sections and the series that holds them."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+SectionId = str
+Region = tuple[slice, slice]
+"""Rows and columns, in the pixels of the level that is read."""
+
+
+class Pixels(Protocol):
+    """Where a section's pixels come from. Implementations are picklable and thread-safe."""
+
+    def read(self, level: int, region: Region) -> Array:
+        """Return ``(rows, columns, channels)`` for a region with explicit, valid bounds."""
+        ...
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One channel's name and, where the file states it, its colour as ``#rrggbb``."""
+
+    name: str
+    color: str | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """One slice of tissue: a file, a frame or scene of a file, or a region of a slide.
+
+    Attributes
+    ----------
+    id
+        Identity, unique in the series, which no edit changes.
+    name
+        What the user sees; unique in the series.
+    shape
+        Rows and columns at full resolution.
+    rgb
+        Whether the three channels are red, green and blue.
+    content
+        A key that changes whenever the pixels do.
+    path, part
+        The source, as in the order table. Arrays have no path.
+    pixel_size
+        Micrometres per pixel, or None if unknown.
+    problem
+        Why the section cannot be read; empty if it can.
+    """
+
+    id: SectionId
+    name: str
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    channels: tuple[Channel, ...]
+    rgb: bool
+    content: str
+    pixels: Pixels = field(compare=False, repr=False)
+    path: Path | None = None
+    part: str = ""
+    pixel_size: float | None = None
+    problem: str = ""
+
+    def level_shape(self, level: int) -> tuple[int, int]:
+        """Rows and columns at a level: the full size over ``2 ** level``, rounded up."""
+        return -(-self.shape[0] >> level), -(-self.shape[1] >> level)
+
+    def level_for(self, side: int) -> int:
+        """Return the coarsest level whose longer side has at least `side` pixels."""
+        return max(0, (max(self.shape) // side).bit_length() - 1)
+
+    def read(self, level: int = 0, region: Region = (slice(None), slice(None))) -> Array:
+        """Return ``(rows, columns, channels)`` in the source's type; do not write to it.
+
+        Every level from 0 up exists, whatever the file holds.
+
+        Raises
+        ------
+        InputError
+            If the source cannot be read.
+        """
+        rows, columns = (
+            slice(*axis.indices(size)[:2])
+            for axis, size in zip(region, self.level_shape(level), strict=True)
+        )
+        return self.pixels.read(level, (rows, columns))
+
+
+@dataclass(frozen=True)
+class Series:
+    """The sections of one specimen, in input order, unreadable ones included.
+
+    Attributes
+    ----------
+    spacing
+        Micrometres between sections, where the source states it.
+    notices
+        What the user should know about how the input was read.
+    memo
+        Measurements keyed by content, shared with every series derived from this one.
+    """
+
+    name: str
+    sections: tuple[Section, ...]
+    spacing: float | None = None
+    notices: tuple[str, ...] = ()
+    memo: dict[Hashable, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.sections)
+
+    @cached_property
+    def by_id(self) -> dict[SectionId, Section]:
+        """The sections by identity."""
+        return {section.id: section for section in self.sections}
+
+    @cached_property
+    def pixel_size(self) -> float | None:
+        """The finest known pixel size, which is that of the stack."""
+        return min((s.pixel_size for s in self.sections if s.pixel_size), default=None)
+
+    def scale(self, section: Section) -> float:
+        """Stack pixels per pixel of `section`; 1 where its size is unknown."""
+        known = section.pixel_size and self.pixel_size
+        return section.pixel_size / self.pixel_size if known else 1.0  # type: ignore[operator]

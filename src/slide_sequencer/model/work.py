@@ -1,0 +1,59 @@
+"""How long work runs, reports, stops and fails."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+Progress = Callable[[str, int, int], None]
+"""Called with a step's name, the items done and their total. It may raise `Cancelled`."""
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the file and the cause, for the user."""
+
+
+class Cancelled(Exception):
+    """Raised by a progress callback to stop the work that called it."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """Where per-section and per-pair work runs, and who hears of its progress.
+
+    Attributes
+    ----------
+    executor
+        Any `concurrent.futures.Executor`; by default, a thread for each core.
+    """
+
+    executor: Executor | None = None
+    progress: Progress | None = None
+
+    def report(self, step: str, done: int, total: int) -> None:
+        """Tell of progress; this is also where work is cancelled."""
+        if self.progress:
+            self.progress(step, done, total)
+
+    def map(self, step: str, function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+        """Apply a picklable function on the executor, as `map` does, and report progress."""
+        calls = list(zip(*arguments, strict=True))
+        if not calls:
+            return []
+        self.report(step, 0, len(calls))
+        pool = nullcontext(self.executor) if self.executor else ThreadPoolExecutor(os.cpu_count())
+        with pool as executor:
+            futures = [executor.submit(function, *call) for call in calls]
+            results = []
+            try:
+                for future in futures:
+                    results.append(future.result())
+                    self.report(step, len(results), len(calls))
+            finally:
+                for future in futures[len(results) :]:
+                    future.cancel()
+        return results

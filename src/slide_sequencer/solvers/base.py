@@ -1,0 +1,65 @@
+"""What every solver is given and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from slide_sequencer.evidence import Evidence
+
+
+class Parameters(BaseModel):
+    """A solver's options: one field each, with a default, a title and a description."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Confirmed joins and pinned ends, as indices into `Evidence.sections`."""
+
+    joins: tuple[tuple[int, int], ...] = ()
+    first: int | None = None
+    last: int | None = None
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A solver's answer.
+
+    Attributes
+    ----------
+    order
+        Indices into `Evidence.sections`, in either direction. It may break the constraints,
+        which are then fitted afterwards.
+    aside
+        The indices that are not in `order`, with the reason.
+    notes
+        Statements for the user.
+    details
+        Intermediate results, for plots.
+    """
+
+    order: list[int]
+    aside: dict[int, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    details: Any = None
+
+
+@dataclass(frozen=True)
+class Solver:
+    """One row of the table of solvers.
+
+    Attributes
+    ----------
+    solve
+        Called as ``solve(evidence, parameters, constraints, seed)``, with at least three sections.
+    advanced
+        Whether it is a baseline, which the widget lists under Advanced.
+    """
+
+    title: str
+    parameters: type[Parameters]
+    solve: Callable[[Evidence, Any, Constraints, int], Solution]
+    advanced: bool = False

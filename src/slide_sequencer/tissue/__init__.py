@@ -1,0 +1,1 @@
+"""Background, padding, masks and slide splitting: functions on arrays."""
