@@ -11,10 +11,10 @@ from slide_sequencer.model import Array, Pose
 #: Anatomy is drawn on a grid of at least this side; smaller images are reduced from it.
 LEAST_SIDE = 128
 #: Optical density of each stain in red, green and blue.
-HAEMATOXYLIN = (1.05, 1.45, 0.50)
-EOSIN = (0.07, 0.80, 0.33)
+HAEMATOXYLIN = (1.10, 1.40, 0.55)
+EOSIN = (0.08, 0.66, 0.30)
 GLASS = (244, 243, 246)
-FISSURES = 13
+FISSURES = 11
 NUCLEI = 5
 #: A cell shows in about this many sections, however many are cut.
 CELL_DEPTH = 3.0
@@ -90,11 +90,12 @@ class _Organ:
         self.side, self.seed = side, seed
         self.random = np.random.default_rng(seed)
         self.bulges = self._drift(3, -0.07, 0.07), self._drift(3, -2, 2)
-        slots = np.arange(FISSURES) + self.random.uniform(-0.2, 0.2, FISSURES)
+        slots = np.arange(FISSURES) + self.random.uniform(-0.15, 0.15, FISSURES)
         self.bearings = 0.5 * np.pi + 0.45 + slots * (2 * np.pi - 0.8) / FISSURES
-        self.sway = self._drift(FISSURES, -0.09, 0.09)
-        self.depths = self._drift(FISSURES, 0.12, 0.56)
-        self.bends = self._drift(FISSURES, -0.45, 0.45)
+        self.sway = self._drift(FISSURES, -0.06, 0.06)
+        self.depths = self._drift(FISSURES, 0.2, 0.56)
+        self.bends = self._drift(FISSURES, -0.12, 0.12)
+        self.swirl = self._drift(1, -0.6, 0.6)
         self.nuclei = self._drift((NUCLEI, 2), -0.13, 0.13), self._drift((NUCLEI, 2), 0.004, 0.04)
         self.ventricle = self._drift(3, -1, 1)
         self._noise = lru_cache(maxsize=32)(self._draw_noise)
@@ -124,9 +125,9 @@ class _Organ:
         amounts, phases = (drift(z) for drift in self.bulges)
         waves = amounts * np.cos(bearing[..., None] * (2, 3, 4) + phases)
         lopsided = 0.06 * np.sin(2 * bearing) + 0.05 * np.cos(3 * bearing)
-        growth = 0.74 + 0.26 * np.sin(0.1 + 1.9 * z)
+        growth = 0.76 + 0.24 * np.sin(0.1 + 1.9 * z)
         radius = growth * (1 + 0.6 * waves.sum(axis=-1) + lopsided)
-        return np.stack([0.385 * radius * np.cos(bearing), 0.32 * radius * np.sin(bearing)], -1)
+        return np.stack([0.405 * radius * np.cos(bearing), 0.345 * radius * np.sin(bearing)], -1)
 
     def _pixels(self, points: Array) -> Array:
         """Return points as OpenCV draws them with ``shift=4``."""
@@ -141,14 +142,16 @@ class _Organ:
         outline = self._surface(np.linspace(0, 2 * np.pi, 120), z)
         cv2.fillPoly(solid, [self._pixels(outline)], 255, cv2.LINE_AA, 4)
         inward = np.linspace(-0.05, 1, 10) * self.depths(z)[:, None]
-        bearings = (self.bearings + self.sway(z))[:, None] + self.bends(z)[:, None] * inward**2 * 2
+        bends = (self.bends(z) + self.swirl(z))[:, None] * 2 * inward**2
+        bearings = (self.bearings + self.sway(z))[:, None] + bends
         fissures = self._surface(bearings, z) * (1 - inward[..., None])
-        cv2.polylines(solid, list(self._pixels(fissures)), False, 0, self.side // 256 + 1, 8, 4)
+        cv2.polylines(solid, list(self._pixels(fissures)), False, 0, 1, 8, 4)
         inner = cv2.distanceTransform(solid, cv2.DIST_L2, 5) / self.side
-        # Growing the core back out rounds each fold.
-        core = inner > 0.025
-        gap = cv2.distanceTransform((~core).view(np.uint8), cv2.DIST_L2, 5) / self.side
-        return self._blur(np.where(core, inner, 0.027 - gap), 0.003)
+        # Smoothing the core and growing it back out rounds each fold, up to its fissures.
+        core = (self._blur(inner, 0.013) > 0.03).view(np.uint8)
+        below, above = (cv2.distanceTransform(part, cv2.DIST_L2, 5) for part in (core, 1 - core))
+        depth = self._blur(0.034 + (below - above + 0.5 - core) / self.side, 0.004)
+        return np.minimum(depth, 3 * self._blur(inner, 0.002) - 1.5 / self.side)
 
     def _inner_parts(self, z: float) -> tuple[Array, Array]:
         """Return how far each pixel lies in a nucleus, and in the ventricle."""
@@ -173,19 +176,20 @@ class _Organ:
         depth = self._depth(z) + 0.0007 * clumps
         nuclei, ventricle = self._inner_parts(z)
 
-        deep = _step(depth + 0.002 * patches, 0.043, 0.005)
+        deep = _step(depth + 0.002 * patches, 0.041, 0.005)
         granular = _step(depth, 0.021, 0.003) * (1 - deep)
         nuclei *= deep
         lining = 4 * ventricle * (1 - ventricle)
         haematoxylin = (
-            0.07
+            0.06
+            + 0.015 * clumps
             + 0.10 * (1 - _step(depth, 0.005, 0.003))
-            + granular * (0.62 + 0.15 * cells + 0.07 * clumps)
+            + granular * (0.56 + 0.15 * cells + 0.07 * clumps)
             + 0.22 * nuclei
             + 0.55 * lining
             + 0.4 * _step(cells + 0.25 * clumps + 1.3 * nuclei + 0.25 * deep, 1.9, 0.5)
         )
-        eosin = 0.46 + 0.22 * deep - 0.2 * nuclei + 0.03 * patches + 0.035 * (clumps - cells)
+        eosin = 0.46 + 0.22 * deep - 0.2 * nuclei + 0.045 * patches + 0.05 * (clumps - cells)
         vessels = _step(-clumps, 2.35, 0.2)
         tissue = _step(depth, 0.002, 0.002) * (1 - _step(ventricle, 0.62, 0.1)) * (1 - vessels)
 
