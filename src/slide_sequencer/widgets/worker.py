@@ -1,0 +1,203 @@
+"""Long work off the GUI thread, with progress, Cancel and messages."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
+
+from qtpy.QtCore import QObject, Qt, Signal
+from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
+
+from slide_sequencer.model import Cancelled, Result, Work
+from slide_sequencer.project import Project
+from slide_sequencer.widgets import dialogs
+
+T = TypeVar("T")
+
+
+class Task(QObject):
+    """Call ``function(work)`` on a thread, starting at once; callbacks run on the GUI thread.
+
+    Neither callback is called after `cancel`, or once `owner` is destroyed.
+
+    Attributes
+    ----------
+    running
+        Every task that has not ended.
+    finished
+        Emitted however the work ended, before the callback.
+    """
+
+    running: ClassVar[set["Task"]] = set()
+    progressed = Signal(str, int, int)
+    finished = Signal()
+    _ended = Signal()
+
+    def __init__(
+        self,
+        owner: QObject,
+        function: Callable[[Work], T],
+        on_done: Callable[[T], object],
+        on_error: Callable[[Exception], object] = dialogs.report,
+    ) -> None:
+        super().__init__()
+        self._function, self._on_done, self._on_error = function, on_done, on_error
+        self._cancelled = threading.Event()
+        self._value: Any = None
+        self._error: Exception | None = None
+        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        owner.destroyed.connect(self.cancel)
+        self.running.add(self)
+        self._thread = threading.Thread(target=self._run, name="slide-sequencer task")
+        self._thread.start()
+
+    def cancel(self) -> None:
+        """Stop the work at its next report of progress, and drop its outcome."""
+        self._cancelled.set()
+
+    def _progress(self, step: str, done: int, total: int) -> None:
+        if self._cancelled.is_set() or not threading.main_thread().is_alive():
+            raise Cancelled
+        self.progressed.emit(step, done, total)
+
+    def _run(self) -> None:
+        try:
+            self._value = self._function(Work(progress=self._progress))
+        except Cancelled:
+            self.cancel()
+        except Exception as error:
+            self._error = error
+        if threading.main_thread().is_alive():  # otherwise the program is closing, and Qt is gone
+            self._ended.emit()
+
+    def _deliver(self) -> None:
+        self._thread.join()
+        self.running.discard(self)
+        value, error, on_done, on_error = self._value, self._error, self._on_done, self._on_error
+        del self._function, self._value, self._error, self._on_done, self._on_error
+        self.finished.emit()
+        if self._cancelled.is_set():
+            return
+        if error is None:
+            on_done(value)
+        else:
+            on_error(error)
+
+
+class Latest:
+    """Runs one task at a time, for previews: a new request cancels and follows the one before."""
+
+    def __init__(self, owner: QObject) -> None:
+        self._owner = owner
+        self._task: Task | None = None
+        self._next: tuple[Any, ...] | None = None
+
+    def start(
+        self,
+        function: Callable[[Work], T],
+        on_done: Callable[[T], object],
+        on_error: Callable[[Exception], object] = dialogs.report,
+    ) -> None:
+        """Request work, with the arguments of `Task`."""
+        self.cancel()
+        self._next = function, on_done, on_error
+        if self._task is None:
+            self._advance()
+
+    def cancel(self) -> None:
+        """Drop the running and the waiting request."""
+        self._next = None
+        if self._task is not None:
+            self._task.cancel()
+
+    def _advance(self) -> None:
+        request, self._next, self._task = self._next, None, None
+        if request is not None:
+            try:
+                self._owner.objectName()
+            except RuntimeError:  # Qt has destroyed the owner
+                return
+            self._task = Task(self._owner, *request)
+            self._task.finished.connect(self._advance)
+
+
+class JobBar(QWidget):
+    """A progress bar with Cancel that runs one job at a time, and is hidden while idle."""
+
+    busy_changed = Signal(bool)
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._task: Task | None = None
+        self.bar = QProgressBar()
+        self.cancel_button = QPushButton("Cancel")
+        self.cancel_button.setToolTip("Stop, and leave everything as it was")
+        self.cancel_button.clicked.connect(self.cancel)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.bar, 1)
+        layout.addWidget(self.cancel_button)
+        self.hide()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a job is running."""
+        return self._task is not None
+
+    def start(
+        self,
+        label: str,
+        function: Callable[[Work], T],
+        on_done: Callable[[T], object],
+        on_error: Callable[[Exception], object] = dialogs.report,
+    ) -> None:
+        """Run a job as `Task` does, unless one is running."""
+        if self.busy:
+            dialogs.notify(f"{label} has to wait: other work is still running.")
+            return
+        self._task = Task(self, function, on_done, on_error)
+        self._task.progressed.connect(self._show_progress)
+        self._task.finished.connect(self._finish)
+        self._show_progress(label, 0, 1)
+        self.cancel_button.setEnabled(True)
+        self.show()
+        self.busy_changed.emit(True)
+
+    def edit(
+        self,
+        project: Project,
+        label: str,
+        function: Callable[[Result, Work], Result],
+        on_done: Callable[[Result], object] | None = None,
+    ) -> None:
+        """Run ``function(project.result, work)`` and commit its outcome as one undo step.
+
+        If the user edits the series meanwhile, the edits stand and the outcome is dropped.
+        """
+        start = project.result
+
+        def commit(outcome: Result) -> None:
+            if not project.commit_from(start, label, outcome):
+                dialogs.warn(
+                    f"“{label}” was not applied, because you edited the series while it ran. "
+                    "Run it again: what it measured is kept."
+                )
+            elif on_done:
+                on_done(project.result)
+
+        self.start(label, lambda work: function(start, work), commit)
+
+    def cancel(self) -> None:
+        """Stop the running job."""
+        if self._task is not None:
+            self._task.cancel()
+            self.cancel_button.setEnabled(False)
+
+    def _show_progress(self, step: str, done: int, total: int) -> None:
+        self.bar.setFormat(f"{step}  %p%")
+        self.bar.setRange(0, max(total, 1))
+        self.bar.setValue(done)
+
+    def _finish(self) -> None:
+        self._task = None
+        self.hide()
+        self.busy_changed.emit(False)
