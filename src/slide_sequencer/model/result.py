@@ -77,6 +77,8 @@ class Run:
         What a run with `from_current` changed.
     details
         The solver's own intermediate results, for plots; not saved.
+    order
+        The sections as the run left them, to score it after the user's corrections; not saved.
     """
 
     solver: str
@@ -86,6 +88,7 @@ class Run:
     notes: tuple[str, ...] = ()
     moves: tuple[Move, ...] = ()
     details: Any = field(default=None, compare=False, repr=False)
+    order: tuple[SectionId, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
