@@ -11,9 +11,28 @@ from slide_sequencer.model.section import Array
 
 @dataclass(frozen=True)
 class MaskSettings:
-    """How tissue is told from glass, for the whole series."""
+    """How tissue is told from glass, for the whole series.
 
-    polarity: Literal["auto", "dark", "bright"] = "auto"
+    Attributes
+    ----------
+    polarity
+        Whether tissue is darker or brighter than the glass, shows only by its outline (as in
+        an embedding medium), or fills the image.
+    threshold
+        A factor on the threshold that each section finds for itself; lower keeps paler tissue.
+    smoothing
+        The blur before thresholding, in percent of the image's size.
+    holes
+        Which enclosed holes count as tissue.
+    pieces
+        Which pieces are kept; "main" drops dust and the edges of the slide.
+    """
+
+    polarity: Literal["auto", "dark", "bright", "outlined", "everywhere"] = "auto"
+    threshold: float = 1.0
+    smoothing: float = 0.5
+    holes: Literal["none", "small", "all"] = "small"
+    pieces: Literal["largest", "main", "all"] = "main"
 
 
 @dataclass(frozen=True)

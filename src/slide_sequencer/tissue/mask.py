@@ -1,0 +1,111 @@
+"""Tissue masks of single sections."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from slide_sequencer.model import Array, MaskSettings
+from slide_sequencer.tissue.background import find_padding, rim
+from slide_sequencer.tissue.contrast import brightness_lean, edge_level, level_glass
+from slide_sequencer.tissue.morphology import (
+    blur,
+    depth,
+    drop_small,
+    fill_holes,
+    grow,
+    label,
+    side_of,
+)
+
+Polarity = Literal["dark", "bright", "outlined", "everywhere"]
+
+#: A piece below this share of the largest one's area is dust.
+DUST = 0.02
+#: A piece on the image's rim that is less than this share as thick as the tissue is a slide edge.
+SLIDE_EDGE = 0.35
+#: A hole below this share of the tissue's area is small.
+SMALL_HOLE = 0.01
+#: Where the glass's ripple reaches this share of the strongest contrast, there is no glass.
+NO_GLASS = 0.75
+#: Ripple below this share of the full range is that of an empty slide instead.
+ROUGH = 0.1
+#: Where its slow changes reach this share, the tissue lies in an embedding medium.
+MEDIUM = 0.045
+#: An outline is this many times steeper than the image's median slope.
+OUTLINE_SLOPE = 2.7
+#: Breaks in an outline are bridged up to this radius, as a share of the image's side.
+OUTLINE_BREAK = 0.12
+
+
+def usual_polarity(greys: Sequence[Array]) -> Polarity:
+    """Decide from a few sections of a series how its tissue differs from its surround."""
+    dark = np.median([brightness_lean(level_glass(grey, dark=False)[0]) for grey in greys]) <= 0
+    ripples, swells = [], []
+    for grey in greys:
+        contrast, floor = level_glass(grey, usually_dark=bool(dark))
+        strongest = max(np.percentile(blur(contrast, 0.005 * side_of(grey)), 99), floor)
+        slow = blur(rim(contrast)[None], 0.03 * side_of(grey))
+        ripples.append(floor / strongest if floor > ROUGH else 0)
+        swells.append(np.median(np.abs(slow)) / strongest)
+    if np.median(ripples) > NO_GLASS:
+        return "everywhere"
+    if np.median(swells) > MEDIUM:
+        return "outlined"
+    return "dark" if dark else "bright"
+
+
+def tissue_mask(grey: Array, settings: MaskSettings, *, usual: Polarity = "dark") -> Array:
+    """Tell tissue from glass.
+
+    Parameters
+    ----------
+    grey : (M, N) float32 array
+        As from `to_grey`.
+    usual
+        The series' polarity, as from `usual_polarity`. It counts only where `settings` leave the
+        polarity open, and a section that is clearly the opposite overrules it.
+
+    Returns
+    -------
+    (M, N) bool array
+    """
+    polarity = usual if settings.polarity == "auto" else settings.polarity
+    sigma = settings.smoothing / 100 * side_of(grey)
+    if polarity == "everywhere":
+        return ~find_padding(grey)[0]
+    if polarity == "outlined":
+        mask = _enclosed(blur(grey, sigma / 2), settings.threshold)
+    else:
+        dark = polarity == "dark"
+        chosen = None if settings.polarity == "auto" else dark
+        contrast, floor = level_glass(grey, dark=chosen, usually_dark=dark)
+        contrast = blur(contrast, sigma)
+        mask = contrast > edge_level(contrast, floor) * settings.threshold
+    if settings.pieces != "all":
+        mask = drop_small(drop_slide_edges(mask), DUST if settings.pieces == "main" else 1)
+    if settings.holes != "none":
+        mask = fill_holes(mask, SMALL_HOLE * mask.sum() if settings.holes == "small" else np.inf)
+    return mask
+
+
+def drop_slide_edges(mask: Array) -> Array:
+    """Drop the thin pieces that run into the rim of the image."""
+    labels, areas = label(mask)
+    thickness = depth(np.pad(mask, 1))[1:-1, 1:-1]
+    kept = areas > 0
+    kept[rim(labels)] = False
+    kept[labels[thickness > SLIDE_EDGE * thickness.max()]] = True
+    return kept[labels]
+
+
+def _enclosed(grey: Array, threshold: float) -> Array:
+    """Return what the main network of edges encloses."""
+    slope = cv2.magnitude(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
+    edges = drop_small(slope > threshold * OUTLINE_SLOPE * np.median(slope), 0.3)
+    bridge = OUTLINE_BREAK * side_of(grey)
+    margin = int(bridge) + 2
+    solid = fill_holes(grow(np.pad(edges, margin), bridge))
+    # Shrinking further than it grew, and growing back, sheds the lines that lead away.
+    return grow(depth(solid) > 1.7 * bridge, 0.7 * bridge - 1)[margin:-margin, margin:-margin]

@@ -1,0 +1,48 @@
+"""Operations on masks whose cost does not grow with their radius."""
+
+import cv2
+import numpy as np
+
+from slide_sequencer.model import Array
+from slide_sequencer.tissue.background import rim
+
+
+def side_of(plane: Array) -> float:
+    """Return the side of the square with a plane's area, which lengths are shares of."""
+    return float(np.sqrt(plane.shape[0] * plane.shape[1]))
+
+
+def blur(plane: Array, sigma: float) -> Array:
+    """Smooth a plane with a Gaussian, if `sigma` is above 0."""
+    return cv2.GaussianBlur(plane, (0, 0), sigma) if sigma else plane
+
+
+def depth(mask: Array) -> Array:
+    """Return each pixel's distance to the nearest pixel outside a mask."""
+    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5)
+
+
+def grow(mask: Array, radius: float) -> Array:
+    """Dilate a mask by a disk."""
+    return depth(~mask) <= radius
+
+
+def label(mask: Array) -> tuple[Array, Array]:
+    """Number the pieces of a mask from 1, and return their areas, with 0 for the background."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    stats[0] = 0
+    return labels, stats[:, cv2.CC_STAT_AREA]
+
+
+def drop_small(mask: Array, share: float) -> Array:
+    """Drop the pieces below a share of the largest one's area."""
+    labels, areas = label(mask)
+    return (areas >= max(1, share * areas.max()))[labels]
+
+
+def fill_holes(mask: Array, largest: float = np.inf) -> Array:
+    """Fill the enclosed holes of a mask, up to an area of `largest` pixels."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
+    filled = stats[:, cv2.CC_STAT_AREA] <= largest
+    filled[rim(labels)] = False
+    return mask | filled[labels]
