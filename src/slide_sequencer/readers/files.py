@@ -1,0 +1,137 @@
+"""Find the files that are sections."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from natsort import natsort_keygen, ns
+
+from slide_sequencer.model import InputError
+from slide_sequencer.readers.formats import SUFFIXES, is_zarr
+
+#: Subfolders are searched to this depth, which a folder for each channel of each batch needs.
+MAX_DEPTH = 3
+#: Every export of this program holds such a record.
+EXPORT_RECORD = "*.record.json"
+
+_SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+#: Scanners save these pictures beside a slide, under its name.
+_COMPANION = re.compile(r"(.+?)[-_. ]+(label|macro|overview|preview|thumb|thumbnail|map)\d?", re.I)
+_natural = natsort_keygen(alg=ns.IGNORECASE)
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """Return a full path without ``..`` that keeps the name of a link."""
+    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
+
+
+def is_readable(path: str | os.PathLike[str]) -> bool:
+    """Return whether a path is, by its name, an image or a folder that holds some."""
+    path = absolute(path)
+    if not _is_folder(path):
+        return _is_image(path)
+    try:
+        return bool(_search(path, MAX_DEPTH))
+    except OSError:
+        return False
+
+
+def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[str]]:
+    """Return the images among files and in folders, in natural order, and notices.
+
+    Raises
+    ------
+    InputError
+        If a path does not exist, or there is no image.
+    """
+    paths = sorted(set(paths), key=_path_key)
+    files, notices = [], []
+    for path in paths:
+        try:
+            if _is_folder(path):
+                files += _search(path, MAX_DEPTH, notices)
+            elif not os.path.lexists(path):
+                raise InputError(f"{path} does not exist.")
+            elif _is_image(path) or (len(paths) == 1 and path.suffix.lower() in SUFFIXES):
+                files.append(path)
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    if not files:
+        where = f"in {paths[0]}" if len(paths) == 1 else f"among the {len(paths)} paths given"
+        raise InputError(
+            f"There is no image {where}. Sections can be PNG, JPEG, BMP, TIFF, OME-Zarr, "
+            "CZI, ND2, LIF or whole-slide files."
+        )
+    files = list(dict.fromkeys(files))
+    companions = _companions(files)
+    if companions:
+        notices.append(f"Left out as a slide's label or preview: {listing(sorted(companions))}.")
+    return [file for file in files if file not in companions], notices
+
+
+def listing(items: Iterable[Path | str], most: int = 5) -> str:
+    """Name a few files or sections in a sentence."""
+    names = [item.name if isinstance(item, Path) else item for item in items]
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def _path_key(path: Path) -> object:
+    return [_natural(part) for part in (*path.parent.parts, path.stem)], str(path)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not is_zarr(path)
+
+
+def _is_hidden(path: Path) -> bool:
+    return path.name.startswith((".", "~$")) or path.name.lower() in _SYSTEM_FOLDERS
+
+
+def _is_image(path: Path) -> bool:
+    return not _is_hidden(path) and (path.suffix.lower() in SUFFIXES or is_zarr(path))
+
+
+def _search(folder: Path, depth: int, notices: list[str] | None = None) -> list[Path]:
+    """Return a folder's images or, if it has none, those of its subfolders."""
+    entries = sorted((path for path in folder.iterdir() if not _is_hidden(path)), key=_path_key)
+    folders = dict.fromkeys(filter(_is_folder, entries))
+    images = [path for path in entries if path not in folders and _is_image(path)]
+    # An export beside folders of sections is no reason to stop at this level.
+    exported = any(folder.glob(EXPORT_RECORD)) and depth == MAX_DEPTH
+    if images and not exported:
+        if notices is not None and (skipped := [f for f in _not_exports(folders) if _has_image(f)]):
+            notices.append(f"The images in these subfolders were not opened: {listing(skipped)}.")
+        return images
+    if depth:
+        for subfolder in _not_exports(folders) or ([] if images else list(folders)):
+            if os.access(subfolder, os.R_OK):
+                images += _search(subfolder, depth - 1, notices)
+    return images
+
+
+def _not_exports(folders: Iterable[Path]) -> list[Path]:
+    return [folder for folder in folders if not any(folder.glob(EXPORT_RECORD))]
+
+
+def _has_image(folder: Path) -> bool:
+    return any(map(_is_image, folder.glob("*")))
+
+
+def _companions(files: list[Path]) -> set[Path]:
+    """Return the pictures that belong to another file of the list."""
+    stems = {
+        (file.parent, file.name.removesuffix(file.suffix).removesuffix(".ome")) for file in files
+    }
+    # A Hamamatsu VMS slide keeps its tiles as JPEG files that begin with its name.
+    tiled = [file for file in files if file.suffix.lower() == ".vms"]
+    return {
+        file
+        for file in files
+        if ((match := _COMPANION.fullmatch(file.stem)) and (file.parent, match[1]) in stems)
+        or any(
+            file.suffix.lower() == ".jpg" and str(file).startswith(str(slide.with_suffix("")))
+            for slide in tiled
+        )
+    }

@@ -1,0 +1,79 @@
+"""The table of formats. Each has one module here, which is imported when a file needs it."""
+
+import importlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from slide_sequencer.model import InputError
+from slide_sequencer.readers.scene import Reader
+
+
+@dataclass(frozen=True)
+class Format:
+    """A module with a `FileReader`, its file suffixes, and the extra that installs its library."""
+
+    module: str
+    suffixes: str
+    extra: str = ""
+
+
+RASTER = Format("raster", ".png .jpg .jpeg .jpe .bmp")
+TIFF = Format("tiff", ".tif .tiff .btf .tf2 .tf8 .svs .ndpi .qptiff .lsm")
+ZARR = Format("ngff", ".zarr")
+FORMATS = (
+    RASTER,
+    TIFF,
+    ZARR,
+    Format("czi", ".czi", extra="czi"),
+    Format("nikon", ".nd2", extra="nd2"),
+    Format("leica", ".lif", extra="lif"),
+    Format("slide", ".mrxs .scn .bif .vms .vmu .svslide .avs .dcm", extra="openslide"),
+)
+#: Formats without a reader, by suffix. Some begin with a preview that must not pass for the slide.
+UNSUPPORTED = {
+    ".vsi": "Olympus VSI",
+    ".oib": "Olympus OIB",
+    ".oif": "Olympus OIF",
+    ".oir": "Olympus OIR",
+    ".isyntax": "Philips iSyntax",
+    ".i2syntax": "Philips iSyntax",
+    ".ims": "Imaris",
+    ".zvi": "Zeiss ZVI",
+    ".kfb": "KFBIO",
+    ".jp2": "JPEG 2000",
+}
+_BY_SUFFIX = {suffix: entry for entry in FORMATS for suffix in entry.suffixes.split()}
+SUFFIXES = (*_BY_SUFFIX, *UNSUPPORTED)
+
+
+def is_zarr(path: Path) -> bool:
+    """Return whether a path is a Zarr folder, whatever its name."""
+    return path.is_dir() and any((path / name).is_file() for name in ("zarr.json", ".zgroup"))
+
+
+def open_reader(path: Path) -> Reader:
+    """Read a file's header with the reader of its format."""
+    suffix = path.suffix.lower()
+    if suffix in UNSUPPORTED:
+        raise InputError(
+            f"{UNSUPPORTED[suffix]} is not supported; export it as OME-TIFF from the scanner's "
+            "software or from QuPath (File > Export images > OME TIFF)"
+        )
+    entry = ZARR if path.is_dir() else _BY_SUFFIX.get(suffix, RASTER)
+    if entry is not ZARR:
+        if not path.stat().st_size:
+            raise InputError("the file is empty")
+        if entry in (RASTER, TIFF):  # renaming a file does not convert it, but people try
+            with path.open("rb") as file:
+                entry = TIFF if file.read(2) in (b"II", b"MM") else RASTER
+    try:
+        module = importlib.import_module(f"{__name__}.{entry.module}")
+    except ImportError as error:
+        if not entry.extra:
+            raise
+        raise InputError(
+            f"{suffix} files need an extra; install it with: "
+            f'pip install "napari-slide-sequencer[{entry.extra}]"'
+        ) from error
+    reader: Reader = module.FileReader(path)
+    return reader

@@ -1,0 +1,97 @@
+"""PNG, JPEG and BMP, which can only be decoded whole."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+from PIL import BmpImagePlugin, ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
+
+from slide_sequencer.model import Array, InputError, Region
+from slide_sequencer.readers.formats.metadata import size_from_dpi, upright
+from slide_sequencer.readers.limits import check_scene
+from slide_sequencer.readers.scene import RGB, Level, Reader, Scene, name_channels
+
+#: `Image.open` would refuse large slides, under a limit that is shared with the whole process.
+_KINDS = (JpegImagePlugin.JpegImageFile, PngImagePlugin.PngImageFile, BmpImagePlugin.BmpImageFile)
+_ENDINGS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
+#: JPEG decodes at a half, a quarter and an eighth of its size.
+JPEG_LEVELS = 4
+#: Pixels are copied out of Pillow in pieces of this many, since a copy briefly exists twice.
+COPY_PIXELS = 2**22
+
+
+class FileReader(Reader):
+    """Reads with Pillow, except for the pixels of a PNG, which Pillow would cut to 8 bits."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("rb") as file:
+            image = _open(file)
+            self._format = image.format
+            self._orientation = _orientation(image)
+            self.software = str(image.info.get("Software", ""))
+            self.scenes = [self._describe(image)]
+            check_scene(self.scenes[0])
+            file.seek(-min(file.seek(0, os.SEEK_END), 8), os.SEEK_END)
+            complete = file.read().endswith(_ENDINGS.get(str(image.format), b""))
+        if not complete:  # either cut short, which decoding will tell, or followed by other data
+            self.read(0, 0, 0, len(self.scenes[0].levels) - 1, (slice(None), slice(None)))
+
+    def _describe(self, image: ImageFile.ImageFile) -> Scene:
+        rows, columns = image.size if self._orientation in (5, 6, 7, 8) else image.size[::-1]
+        count = JPEG_LEVELS if image.format == "JPEG" else 1
+        levels = range(min(count, min(image.size).bit_length()))
+        shapes = [(-(-rows >> level), -(-columns >> level)) for level in levels]
+        stored = str(image.tile[0].args) if image.format == "PNG" else image.mode
+        grey = stored.startswith(("1", "L", "I"))
+        width, height = image.info.get("dpi", (0, 0))
+        return Scene(
+            tuple(Level(shape, band=shape[0]) for shape in shapes),
+            np.dtype(np.uint16 if ";16" in stored else np.uint8),
+            name_channels(1) if grey else RGB,
+            alpha=image.has_transparency_data,
+            pixel_size=size_from_dpi(float(width)),
+            pixel_height=size_from_dpi(float(height)),
+        )
+
+    def read(self, scene: int, frame: int, time: int, level: int, region: Region) -> Array:
+        if self._format == "PNG":
+            pixels = imagecodecs.png_decode(self._path.read_bytes())
+        else:
+            with self._path.open("rb") as file:
+                pixels = self._decode(_open(file), level)
+        return upright(np.atleast_3d(pixels), self._orientation)[region]
+
+    def _decode(self, image: ImageFile.ImageFile, level: int) -> Array:
+        if level:
+            image.draft(None, (image.width >> level, image.height >> level))
+        (scene,) = self.scenes
+        mode = ("RGB" if scene.rgb else "L") + "A" * scene.alpha
+        rows = max(1, COPY_PIXELS // image.width)
+        if rows >= image.height:
+            return np.asarray(image if image.mode == mode else image.convert(mode))
+        pixels = np.empty((image.height, image.width, len(mode)), np.uint8)
+        for top in range(0, image.height, rows):
+            piece = image.crop((0, top, image.width, min(top + rows, image.height)))
+            pixels[top : top + rows] = np.atleast_3d(piece.convert(mode))
+        return pixels
+
+
+def _open(file: BinaryIO) -> ImageFile.ImageFile:
+    for kind in _KINDS:
+        with suppress(SyntaxError):
+            file.seek(0)
+            return kind(file)
+    raise InputError("the file is damaged or is not an image")
+
+
+def _orientation(image: ImageFile.ImageFile) -> int:
+    if "exif" not in image.info:
+        return 1
+    exif = Image.Exif()  # `getexif` would decode a PNG
+    with suppress(SyntaxError):
+        exif.load(image.info["exif"])
+    return int(exif.get(ExifTags.Base.Orientation, 1))

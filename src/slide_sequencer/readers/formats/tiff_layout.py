@@ -1,0 +1,169 @@
+"""Which pages of a TIFF file are tissue, and how they are arranged."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from slide_sequencer.model import InputError
+from slide_sequencer.readers.formats.metadata import Axes, is_associated
+
+#: In these, the largest image is the slide, and the others are its label and previews.
+_SLIDE_KINDS = ("svs", "ndpi", "qpi", "bif", "philips", "avs", "scn")
+#: tifffile's letters for an axis of pages that the file does not explain.
+_UNEXPLAINED = "IQ"
+#: Its letters for channels and emission wavelengths, and for stage positions.
+_CHANNELS, _POSITIONS = "CE", "PR"
+
+
+@dataclass(frozen=True)
+class Image:
+    """Pages that form one scene.
+
+    Attributes
+    ----------
+    levels
+        For each resolution, its pages.
+    sizes
+        The axes along which the pages lie, slowest first.
+    ome
+        The scene's ``Pixels`` element in the OME-XML.
+    """
+
+    levels: Sequence[Sequence[Any]]
+    sizes: dict[str, int]
+    name: str = ""
+    focus: bool = False
+    ome: ElementTree.Element | None = None
+
+    @cached_property
+    def axes(self) -> Axes:
+        return Axes(self.sizes, frames="Z", channels=_CHANNELS)
+
+    def plane(self, frame: int, time: int, channel: int) -> int:
+        """Return the index of a page in each level."""
+        index = self.axes.index(frame, time, channel)
+        return (
+            int(np.ravel_multi_index([index[a] for a in self.sizes], tuple(self.sizes.values())))
+            if index
+            else 0
+        )
+
+
+def open_tiff(path: Path) -> tuple[tifffile.TiffFile, list[ElementTree.Element]]:
+    """Open a file on its own, and return its OME ``Pixels`` elements too.
+
+    Each file of a multi-file OME set describes the whole set, and would repeat every section.
+    """
+    file = tifffile.TiffFile(path)
+    try:
+        root = ElementTree.fromstring(file.ome_metadata or "<OME/>")
+    except ElementTree.ParseError:
+        return file, []
+    elements = root.findall("{*}Image/{*}Pixels")
+    if len({uuid.text for uuid in root.iterfind(".//{*}TiffData/{*}UUID")}) > 1:
+        file.close()
+        own = [
+            e for e in elements if root.get("UUID") in (u.text for u in e.iterfind(".//{*}UUID"))
+        ]
+        return tifffile.TiffFile(path, is_ome=False, is_mmstack=False), own or elements[:1]
+    return file, elements
+
+
+def find_images(file: Any, ome: list[ElementTree.Element]) -> tuple[list[Image], bool]:
+    """Return a file's scenes, and whether they are merely pages of unlike size or type."""
+    everything = file.series
+    kind = everything[0].kind
+    if kind in _SLIDE_KINDS:
+        slide = max(everything, key=_pixels)
+        return [_image(slide, name="", focus=True)], False
+    tissue = _without_associated(everything)
+    if kind in ("generic", "shaped") and _are_loose_pages(tissue):
+        levels = (level for series in tissue for level in series.levels)
+        pages = [page for level in levels for page in level.pages if not page.keyframe.is_reduced]
+        pages.sort(key=lambda page: page.treeindex)
+        element = ome[0] if ome else None
+        if len({(page.shape, page.dtype, page.keyframe.photometric) for page in pages}) == 1:
+            return [Image([pages], {"Z": len(pages)}, ome=element)], False
+        return [Image([[page]], {}, ome=element) for page in pages], True
+    elements = dict(enumerate(ome))
+    images = []
+    for series in tissue:
+        name = series.name if kind in ("ome", "shaped") else ""
+        image = _image(series, name=name, ome=elements.get(everything.index(series)))
+        images += _by_position(image)
+    return images, False
+
+
+def _pixels(series: Any) -> int:
+    return int(series.keyframe.imagelength * series.keyframe.imagewidth)
+
+
+def _without_associated(everything: list[Any]) -> list[Any]:
+    """Leave out labels and previews: by name, by flag, or as small plain pictures beside a slide."""
+    named = [s for s in everything if not is_associated(s.name) and not s.keyframe.is_reduced]
+    named = named or everything
+    largest = max(named, key=_pixels)
+    if not (largest.keyframe.is_tiled or largest.is_pyramidal):
+        return named
+    return [
+        series
+        for series in named
+        if series is largest
+        or series.is_pyramidal
+        or (series.keyframe.is_tiled and (series.name or not largest.is_pyramidal))
+        or 4 * _pixels(series) > _pixels(largest)
+    ]
+
+
+def _are_loose_pages(tissue: list[Any]) -> bool:
+    """Return whether pages were saved one by one; tifffile sorts those by size and type."""
+    levels = [level for series in tissue for level in series.levels[1:]]
+    if any(
+        level.keyframe.is_tiled or level.keyframe.is_reduced or level.keyframe.is_subifd
+        for level in levels
+    ):
+        return False
+    unexplained = all(not series.name and set(series.axes) <= set("IYXS") for series in tissue)
+    return unexplained and len(tissue) + len(levels) > 1
+
+
+def _image(series: Any, **details: Any) -> Image:
+    page = series.keyframe
+    if page.imagedepth > 1:
+        raise InputError("TIFF files with three-dimensional tiles are not supported")
+    if any(page is None for page in series.pages[-1:]):
+        raise InputError("the file is incomplete")
+    # The trailing axes lie within a page.
+    axes, shape, within = list(series.axes), list(series.shape), 1
+    while shape and within < page.size:
+        axes.pop()
+        within *= shape.pop()
+    sizes: dict[str, int] = {}
+    for axis, size in zip(axes, shape, strict=True):
+        if size > 1:
+            if axis in _UNEXPLAINED:
+                axis = next((a for a in "ZC" if a not in sizes and a not in series.axes), axis)
+            sizes[axis if axis not in sizes else f"{axis}{len(sizes)}"] = size
+    planes = math.prod(sizes.values())
+    levels = [level for level in series.levels if level.size == planes * level.keyframe.size]
+    return Image(levels or [series], sizes, **details)
+
+
+def _by_position(image: Image) -> list[Image]:
+    """Return one image for each stage position."""
+    axis = next((axis for axis in image.sizes if axis in _POSITIONS), None)
+    if axis is None:
+        return [image]
+    numbers = np.arange(math.prod(image.sizes.values())).reshape(tuple(image.sizes.values()))
+    rest = {name: size for name, size in image.sizes.items() if name != axis}
+    return [
+        Image([[level[int(n)] for n in own.flat] for level in image.levels], rest, ome=image.ome)
+        for own in np.moveaxis(numbers, list(image.sizes).index(axis), 0)
+    ]

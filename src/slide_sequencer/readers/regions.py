@@ -1,0 +1,107 @@
+"""Sections that are a region of a slide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from slide_sequencer.model import Array, InputError, Region, Section
+from slide_sequencer.readers import cache, parts
+from slide_sequencer.readers.display import preview
+from slide_sequencer.readers.pyramid import area
+from slide_sequencer.tissue.background import background_color
+
+#: OpenCV draws polygons in fixed point, with this many bits of a pixel.
+_SUBPIXEL_BITS = 4
+
+
+@dataclass(frozen=True)
+class _RegionPixels:
+    slide: Section
+    top: int
+    left: int
+    outline: tuple[tuple[int, int], ...]
+
+    def read(self, level: int, region: Region) -> Array:
+        # At a reduced level, the region starts at the slide's pixel that is nearest its corner.
+        starts = [
+            min(round(corner / 2**level) + axis.start, limit - size)
+            for corner, axis, size, limit in zip(
+                (self.top, self.left),
+                region,
+                area(region),
+                self.slide.level_shape(level),
+                strict=True,
+            )
+        ]
+        (top, left), (rows, columns) = starts, area(region)
+        image = self.slide.read(level, (slice(top, top + rows), slice(left, left + columns)))
+        if not self.outline or not image.size:
+            return image
+        corners = (np.array(self.outline) / 2**level - (left, top) - 0.5) * 2**_SUBPIXEL_BITS
+        inside = np.zeros((rows, columns, 1), np.uint8)
+        cv2.fillPoly(inside, [np.rint(corners).astype(np.int32)], 1, shift=_SUBPIXEL_BITS)
+        glass = cache.reduced.get(
+            (self.slide.content, "glass"),
+            lambda: background_color(preview(self.slide), rgb=self.slide.rgb),
+        )
+        return np.where(inside, image, glass)
+
+
+def crop(
+    section: Section,
+    xywh: Sequence[int],
+    *,
+    name: str | None = None,
+    outline: ArrayLike | None = None,
+) -> Section:
+    """Return a region of a section as a section of its own, without reading it.
+
+    Parameters
+    ----------
+    xywh
+        Left, top, width and height in pixels at full resolution. What lies beyond the section
+        is cut off.
+    name
+        By default, the slide's name with the region's corner.
+    outline : (N, 2) array, optional
+        A polygon of ``(x, y)`` in the same pixels as `xywh`. Outside it, the region shows the
+        slide's background instead of a neighbour's tissue.
+
+    Raises
+    ------
+    InputError
+        If the region lies outside the section.
+    """
+    x, y, width, height = (int(value) for value in xywh)
+    left, top = max(x, 0), max(y, 0)
+    width = min(x + width, section.shape[1]) - left
+    height = min(y + height, section.shape[0]) - top
+    if min(width, height) < 1:
+        raise InputError(f"the region {_listed(xywh)} lies outside {section.name}")
+    corners = np.empty((0, 2)) if outline is None else np.maximum(np.rint(outline), 0)
+    corners = corners.astype(int).reshape(-1, 2)
+    slide = section
+    if isinstance(parent := section.pixels, _RegionPixels):
+        slide, left, top = parent.slide, left + parent.left, top + parent.top
+        corners = corners + np.array([parent.left, parent.top])
+        corners = corners if len(corners) else np.array(parent.outline, int)
+    place = parts.join(
+        xywh=_listed((left, top, width, height)), outline=_listed(corners.ravel().tolist()) or None
+    )
+    part = "&".join(filter(None, (slide.part, place)))
+    return replace(
+        slide,
+        id=parts.identity(slide.path, part) if slide.path else parts.identity(slide.id, place),
+        name=name or f"{slide.name} [x {left}, y {top}]",
+        shape=(height, width),
+        content=f"{slide.content} {place}",
+        pixels=_RegionPixels(slide, top, left, tuple(map(tuple, corners.tolist()))),
+        part=part,
+    )
+
+
+def _listed(numbers: Sequence[int]) -> str:
+    return ",".join(map(str, numbers))

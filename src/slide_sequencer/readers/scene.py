@@ -1,0 +1,112 @@
+"""What the reader of a format provides."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slide_sequencer.model import Array, Channel, Region
+
+#: How the software field begins in the stacks, sheets and plots that this program writes.
+OUTPUT_MARK = "napari-slide-sequencer"
+
+RGB = (Channel("red", "#ff0000"), Channel("green", "#00ff00"), Channel("blue", "#0000ff"))
+
+
+@dataclass(frozen=True)
+class Level:
+    """One resolution that a file offers.
+
+    Attributes
+    ----------
+    band
+        How many whole rows must be decoded to get at any of their pixels: the strip's height,
+        or all rows for a PNG. It is 0 where any region can be read on its own.
+    """
+
+    shape: tuple[int, int]
+    band: int = 0
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One image in a file.
+
+    Attributes
+    ----------
+    levels
+        Finest first.
+    alpha
+        Whether reading gives opacity after the `channels`.
+    frames, times
+        The planes along z, and along time and any other axis.
+    focus
+        Whether the frames are known to be focal planes of one section.
+    pixel_size, pixel_height, spacing
+        Micrometres along x, y and z.
+    revision
+        Changes with the pixels, in a format where the file's own time of change does not.
+    """
+
+    levels: tuple[Level, ...]
+    dtype: np.dtype[Any]
+    channels: tuple[Channel, ...]
+    alpha: bool = False
+    frames: int = 1
+    times: int = 1
+    focus: bool = False
+    pixel_size: float | None = None
+    pixel_height: float | None = None
+    spacing: float | None = None
+    name: str = ""
+    revision: str = ""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.levels[0].shape
+
+    @property
+    def rgb(self) -> bool:
+        return self.channels == RGB
+
+
+class Reader:
+    """The header of one file, and the way to its pixels; made from a path, and thread-safe.
+
+    Attributes
+    ----------
+    paged
+        Whether the scenes are the pages of one stack, which differ in size or type.
+    software
+        What wrote the file.
+    slide
+        In a format that spreads one slide over several files, the same for all of them.
+    """
+
+    scenes: Sequence[Scene]
+    paged = False
+    software = ""
+    slide = ""
+
+    def read(self, scene: int, frame: int, time: int, level: int, region: Region) -> Array:
+        """Return ``(rows, columns, channels)`` from one of the scene's own `levels`."""
+        raise NotImplementedError
+
+
+def name_channels(
+    count: int, stated: Iterable[tuple[str | None, str | None]] = ()
+) -> tuple[Channel, ...]:
+    """Return `count` channels with the names and colours that are stated, and numbers otherwise."""
+    known = dict(enumerate(stated))
+    channels = []
+    for index in range(count):
+        name, color = known.get(index, (None, None))
+        channels.append(Channel(name or f"Channel {index + 1}", color and color.lower()))
+    colour = [channel.name.lower() for channel in channels] == [channel.name for channel in RGB]
+    return RGB if colour else tuple(channels)
+
+
+def hex_color(components: Iterable[Any]) -> str:
+    """Return red, green and blue from 0 to 255 as ``#rrggbb``."""
+    return "#" + bytes(int(component) for component in components).hex()

@@ -1,0 +1,212 @@
+"""Open files, folders or arrays as a series."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from slide_sequencer.model import InputError, Section, Series, Work
+from slide_sequencer.readers import channels, parts
+from slide_sequencer.readers.arrays import read_arrays
+from slide_sequencer.readers.files import absolute, find_files, listing
+from slide_sequencer.readers.limits import check_count
+from slide_sequencer.readers.names import named_apart
+from slide_sequencer.readers.regions import crop
+from slide_sequencer.readers.source import Header, read_header, unreadable
+
+#: Pixels whose sides differ by more than this share are reported as not square.
+SQUARE_TOLERANCE = 0.02
+
+
+def read_series(
+    source: Any,
+    *,
+    group_channels: bool = True,
+    name: str | None = None,
+    work: Work | None = None,
+    **array_options: Any,
+) -> Series:
+    """Open sections. Only headers are read; pixels are read when they are needed.
+
+    Parameters
+    ----------
+    source
+        A file or folder, or a list of them; or an array of sections, or a list of arrays.
+    group_channels
+        Whether files such as ``s01_DAPI.tif`` and ``s01_GFP.tif`` become one section.
+    name
+        The name of the series; by default, that of its folder or file.
+    **array_options
+        For arrays: `names`, `rgb`, `channel_axis`, `multiscale`, `pixel_size` and `spacing`,
+        as in `read_arrays`.
+
+    Returns
+    -------
+    Series
+        Files are in natural order. One that cannot be read is a section with a `problem`.
+
+    Raises
+    ------
+    InputError
+        If there is no readable image, or a limit is exceeded.
+    """
+    if isinstance(source, str | os.PathLike):
+        source = [source]
+    elif isinstance(source, Iterable) and not hasattr(source, "shape"):
+        source = list(source)
+        if not source:
+            raise InputError("There is no image to open.")
+    if not (isinstance(source, list) and all(isinstance(s, str | os.PathLike) for s in source)):
+        return read_arrays(source, name=name or "Sections", **array_options)
+    if given := [option for option, value in array_options.items() if value is not None]:
+        raise TypeError(f"Only arrays take {', '.join(given)}.")
+
+    paths = [absolute(path) for path in source]
+    files, notices = find_files(paths)
+    check_count(len(files))
+    headers = _without_repeats((work or Work()).map("Opening", read_header, files))
+    sections = _sections(headers, group_channels, notices)
+    _require_readable(sections)
+    check_count(len(sections))
+    return Series(
+        name or _series_name(paths),
+        named_apart(sections),
+        _spacing(headers, sections),
+        (*notices, *_notices(headers, sections)),
+    )
+
+
+def reopen(
+    references: Iterable[tuple[str | os.PathLike[str], str]],
+    *,
+    name: str | None = None,
+    work: Work | None = None,
+) -> Series:
+    """Rebuild the sections that an order table or a project file lists.
+
+    Parameters
+    ----------
+    references
+        Each section's `path` and `part`.
+
+    Returns
+    -------
+    Series
+        One section for each reference, in their order. Where the file is missing or does not
+        hold the part, the section has a `problem`.
+
+    Raises
+    ------
+    InputError
+        If a section is listed twice.
+    """
+    listed = [(absolute(path), part) for path, part in references]
+    check_count(len(listed))
+    files = list(dict.fromkeys(f for path, part in listed for f in channels.files_of(path, part)))
+    headers = dict(zip(files, (work or Work()).map("Opening", read_header, files), strict=True))
+    sections: dict[str, Section] = {}
+    for path, part in listed:
+        try:
+            section = _rebuild(path, parts.split(part), headers)
+        except InputError as error:
+            section = unreadable(path, part, str(error))
+        if sections.setdefault(section.id, section) is not section:
+            raise InputError(f"{section.name} is listed more than once.")
+    found = list(sections.values())
+    return Series(
+        name or _series_name([path for path, _ in listed]),
+        named_apart(found),
+        _spacing(list(headers.values()), found),
+        (*channels.notices(found), *_notices(list(headers.values()), found)),
+    )
+
+
+def _rebuild(path: Path, values: dict[str, str], headers: dict[Path, Header]) -> Section:
+    (scene,), (frame,) = (parts.numbers(values, key, 1) or [None] for key in ("scene", "frame"))
+
+    def member(file: Path) -> Section:
+        try:
+            return headers[file].section(scene=scene, frame=frame)
+        except InputError as error:
+            if file == path:
+                raise
+            raise InputError(f"its channel {file.name} cannot be used: {error}") from error
+
+    if "channels" in values:
+        files = channels.parse(path, values["channels"])
+        section = channels.combine({label: file and member(file) for label, file in files.items()})
+    else:
+        section = member(path)
+    if xywh := parts.numbers(values, "xywh", 4):
+        outline = parts.numbers(values, "outline")
+        if len(outline) % 2 or max(outline, default=0) > 2 * max(section.shape):
+            raise InputError("its outline is not understood")
+        return crop(section, xywh, outline=outline or None)
+    return section
+
+
+def _without_repeats(headers: list[Header]) -> list[Header]:
+    """Leave out this program's own stacks beside sections, and a slide's further files."""
+    if any(not header.own_output and not header.problem for header in headers):
+        headers = [header for header in headers if not header.own_output]
+    elif stacks := [header for header in headers if header.scenes and header.scenes[0].frames > 1]:
+        headers = stacks
+    first: dict[str | Path, Header] = {}
+    for header in headers:
+        first.setdefault(header.slide or header.path, header)
+    return list(first.values())
+
+
+def _sections(headers: list[Header], group: bool, notices: list[str]) -> list[Section]:
+    readable = [header for header in headers if not header.problem]
+    as_series = len(readable) == 1
+    if group and len(readable) > 1:
+        # One stack for each channel is a series too.
+        firsts = [header.sections(as_series=False)[0] for header in readable]
+        as_series = len(channels.group(firsts)[0]) == 1
+    sections = [section for header in headers for section in header.sections(as_series=as_series)]
+    if group:
+        sections, said = channels.group(sections)
+        notices += said
+    return sections
+
+
+def _require_readable(sections: Sequence[Section]) -> None:
+    if all(section.problem for section in sections):
+        causes = listing((f"{section.name}: {section.problem}" for section in sections), most=3)
+        raise InputError(f"{causes}." if len(sections) == 1 else f"No image can be read. {causes}.")
+
+
+def _series_name(paths: Sequence[Path]) -> str:
+    if len(set(paths)) == 1 and not (paths[0].is_dir() and paths[0].suffix != ".zarr"):
+        return paths[0].stem.removesuffix(".ome")
+    on_one_drive = len({path.anchor for path in paths}) == 1
+    return (on_one_drive and Path(os.path.commonpath(paths)).name) or "Sections"
+
+
+def _spacing(headers: Sequence[Header], sections: Sequence[Section]) -> float | None:
+    """Return the step along z, where the sections are the frames of a stack."""
+    stacks = {section.path for section in sections if section.part.startswith("frame=")}
+    return next((h.scenes[0].spacing for h in headers if h.path in stacks and h.scenes), None)
+
+
+def _notices(headers: Sequence[Header], sections: Sequence[Section]) -> list[str]:
+    framed = {file for s in sections if "frame=" in s.part for file in channels.source_files(s)}
+    projected, oblong = {}, {}
+    for header in headers:
+        for scene in header.scenes:
+            if scene.times > 1 or (scene.frames > 1 and header.path not in framed):
+                projected[header.path] = None
+            width, height = scene.pixel_size, scene.pixel_height
+            if width and height and abs(height / width - 1) > SQUARE_TOLERANCE:
+                oblong[header.path] = None
+    failed = [f"{section.name} ({section.problem})" for section in sections if section.problem]
+    known = {section.pixel_size for section in sections if section.pixel_size}
+    unknown = [s.name for s in sections if known and not s.pixel_size and not s.problem]
+    topics: dict[str, Iterable[Path | str]] = {
+        "Set aside as unreadable": failed,
+        "Focus or time planes were projected into one image in": projected,
+        "Pixels are not square, and their width is taken as their size, in": oblong,
+        "The pixel size is taken to be the finest of the series, as none is stated, in": unknown,
+    }
+    return [f"{topic}: {listing(items)}." for topic, items in topics.items() if items]
