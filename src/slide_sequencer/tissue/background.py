@@ -69,9 +69,20 @@ def find_padding(grey: Array) -> tuple[Array, float]:
         if 0.01 < padding.mean() < 0.97 and ring.sum() > 50:
             glass = float(np.median(grey[ring]))
             flat = np.abs(grey - glass) < GLASS_RIPPLE
-            if flat[ring].mean() > 0.5 and flat[~padding].mean() > 0.25:
+            even = flat[ring].mean() > 0.5 and flat[~padding].mean() > 0.25
+            if even and _is_glass(grey, saturated, glass):
                 return padding, glass
     return np.zeros(grey.shape, bool), float(np.median(rim(grey)))
+
+
+def _is_glass(grey: Array, saturated: Array, glass: float) -> bool:
+    """Tell glass inside padding from evenly grey tissue, as in CT, on a saturated background.
+
+    Glass is a rectangle, or else much closer to the padding than to its tissue.
+    """
+    _, _, width, height = cv2.boundingRect((~saturated).view(np.uint8))
+    tissue = np.percentile(np.abs(grey[~saturated] - glass), 99)
+    return (~saturated).sum() > 0.9 * width * height or min(glass, 1 - glass) < 0.25 * tissue
 
 
 def background_color(image: Array, *, rgb: bool) -> Array:
