@@ -15,6 +15,16 @@ Region = tuple[slice, slice]
 """Rows and columns, in the pixels of the level that is read."""
 
 
+def level_shape(shape: tuple[int, int], level: int) -> tuple[int, int]:
+    """Return rows and columns at a level: the full size over ``2 ** level``, rounded up."""
+    return -(-shape[0] >> level), -(-shape[1] >> level)
+
+
+def level_for(shape: tuple[int, int], side: int) -> int:
+    """Return the coarsest level whose longer side has at least `side` pixels."""
+    return max(0, (max(shape) // side).bit_length() - 1)
+
+
 class Pixels(Protocol):
     """Where a section's pixels come from. Implementations are picklable and thread-safe."""
 
@@ -70,11 +80,11 @@ class Section:
 
     def level_shape(self, level: int) -> tuple[int, int]:
         """Rows and columns at a level: the full size over ``2 ** level``, rounded up."""
-        return -(-self.shape[0] >> level), -(-self.shape[1] >> level)
+        return level_shape(self.shape, level)
 
     def level_for(self, side: int) -> int:
         """Return the coarsest level whose longer side has at least `side` pixels."""
-        return max(0, (max(self.shape) // side).bit_length() - 1)
+        return level_for(self.shape, side)
 
     def read(self, level: int = 0, region: Region = (slice(None), slice(None))) -> Array:
         """Return ``(rows, columns, channels)`` in the source's type; do not write to it.
@@ -103,6 +113,8 @@ class Series:
         Micrometres between sections, where the source states it.
     notices
         What the user should know about how the input was read.
+    folders
+        The folders that were opened whole, which may gain files later.
     memo
         Measurements keyed by content, shared with every series derived from this one.
     """
@@ -111,6 +123,7 @@ class Series:
     sections: tuple[Section, ...]
     spacing: float | None = None
     notices: tuple[str, ...] = ()
+    folders: tuple[Path, ...] = ()
     memo: dict[Hashable, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def __len__(self) -> int:

@@ -2,11 +2,11 @@
 
 from slide_sequencer.readers.channels import is_grouped, source_files
 from slide_sequencer.readers.display import channel_colors, display_range, preview, thumbnail
-from slide_sequencer.readers.files import is_readable
+from slide_sequencer.readers.files import is_readable, list_images
 from slide_sequencer.readers.formats import SUFFIXES
 from slide_sequencer.readers.limits import MAX_PIXELS, MAX_SECTIONS
 from slide_sequencer.readers.names import add_sections
-from slide_sequencer.readers.regions import crop
+from slide_sequencer.readers.regions import crop, uncrop
 from slide_sequencer.readers.resample import resize
 from slide_sequencer.readers.scene import OUTPUT_MARK
 from slide_sequencer.readers.series import read_series, reopen
@@ -22,10 +22,12 @@ __all__ = [
     "display_range",
     "is_grouped",
     "is_readable",
+    "list_images",
     "preview",
     "read_series",
     "reopen",
     "resize",
     "source_files",
     "thumbnail",
+    "uncrop",
 ]

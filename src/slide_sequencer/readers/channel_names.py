@@ -8,7 +8,7 @@ never count.
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from natsort import natsorted
@@ -161,8 +161,7 @@ def _mostly_shared(groups: list[Group], files: int) -> bool:
 def _completed(groups: list[Group]) -> list[dict[str, Section | None]]:
     """Give every group the same channels in the same order."""
     spelled = {label.lower(): label for group in groups if len(group) > 1 for label in group}
-    order: Callable[[str], object] = lambda label: (not re.fullmatch(_NUCLEAR, label), label)
-    labels = natsorted(spelled, key=order)  # type: ignore[arg-type]
+    labels = natsorted(spelled, key=lambda label: (not re.fullmatch(_NUCLEAR, label), label))
     completed = []
     for group in groups:
         members = {label.lower(): section for label, section in group.items()}

@@ -17,6 +17,11 @@ PREVIEW_SIDE = 512
 RANGE_SECTIONS = 8
 #: The percentiles that become black and white.
 RANGE_PERCENTILES = (0.1, 99.8)
+#: The percentiles are taken from about this many pixels along the longer side.
+RANGE_SIDE = 200
+#: An 8-bit channel whose white would be below this is brightened, by 16 times at most.
+DIM = 128
+WHITE = "#ffffff"
 #: For channels whose file states no colour; the first two suit colour-blind viewers.
 CHANNEL_COLORS = ("#00ff00", "#ff00ff", "#0080ff", "#ffff00", "#ff0000", "#00ffff", "#ff8000")
 
@@ -74,46 +79,36 @@ def _clean(image: Array) -> Array:
 def display_range(sections: Iterable[Section]) -> list[tuple[float, float]]:
     """Return, for each channel, the values to show as black and as full brightness.
 
-    8-bit colour is shown as it is. Anything else is stretched between percentiles of a few of
-    the sections, so that dim images are visible.
+    8-bit images are shown as they are, unless they are dim. Others are stretched between
+    percentiles. The previews of a few of the sections are read for this.
     """
     readable = [section for section in sections if not section.problem]
-    if all(section.rgb and section.dtype == np.uint8 for section in readable):
-        return [(0.0, 255.0)] * 3
-    found: list[list[tuple[float, float]]] = [
-        [] for _ in range(max(len(s.channels) for s in readable))
-    ]
-    for section in readable[:: math.ceil(len(readable) / RANGE_SECTIONS)]:
+    found = []
+    for section in readable[:: math.ceil(len(readable) / RANGE_SECTIONS) or 1]:
         with suppress(InputError):
-            for ranges, own in zip(found, _ranges(section), strict=False):
-                ranges.append(own)
-    merged = [(min(r)[0], max(high for _, high in r)) if r else (0.0, 1.0) for r in found]
-    return [(low, high) if high > low else _flat_range(low) for low, high in merged]
+            found.append(_ranges(section))
+    count = max((len(section.channels) for section in readable), default=1)
+    by_channel = ([own[c] for own in found if c < len(own)] or [(0.0, 255.0)] for c in range(count))
+    return [(min(low for low, _ in own), max(high for _, high in own)) for own in by_channel]
 
 
 def _ranges(section: Section) -> list[tuple[float, float]]:
     image = preview(section)
-    if section.dtype == np.uint8 and section.rgb:
-        return [(0.0, 255.0)] * 3
-    samples = image[::2, ::2].reshape(-1, 1 if section.rgb else image.shape[2])
+    step = math.ceil(max(image.shape[:2]) / RANGE_SIDE)
+    samples = image[::step, ::step].reshape(-1, 1 if section.rgb else image.shape[2])
     low, high = np.percentile(samples.astype(np.float64), RANGE_PERCENTILES, axis=0)
     high = np.where(high > low, high, samples.max(axis=0))
+    if section.dtype == np.uint8:
+        low, high = low * 0, np.where(high < DIM, np.maximum(high, DIM / 8), 255)
+    else:  # a blank channel is black if it is zero, and white otherwise
+        low, high = np.where(high > low, (low, high), (low - np.abs(low), high + (high == 0)))
     return list(zip(low.tolist(), high.tolist(), strict=True)) * (3 if section.rgb else 1)
 
 
-def _flat_range(value: float) -> tuple[float, float]:
-    """Return a range for a blank channel: one that looks as the value would in 8 bits."""
-    return (0.0, 255.0) if 0 < value <= 255 else (value, value + max(1.0, abs(value)))
-
-
 def channel_colors(section: Section) -> list[str]:
-    """Return the ``#rrggbb`` in which to show each channel; a single channel is white."""
-    if len(section.channels) == 1:
-        return ["#ffffff"]
-    return [
-        channel.color or CHANNEL_COLORS[index % len(CHANNEL_COLORS)]
-        for index, channel in enumerate(section.channels)
-    ]
+    """Return the ``#rrggbb`` in which to show each channel: as the file states, if it does."""
+    spare = CHANNEL_COLORS if len(section.channels) > 1 else (WHITE,)
+    return [c.color or spare[index % len(spare)] for index, c in enumerate(section.channels)]
 
 
 def thumbnail(section: Section, side: int = 128) -> Array:
@@ -125,11 +120,12 @@ def thumbnail(section: Section, side: int = 128) -> Array:
         If the source cannot be read.
     """
     image = resize(preview(section, max(side, PREVIEW_SIDE)), _fitted(section.shape, side))
-    if section.rgb and image.dtype == np.uint8:
-        return image.copy()
-    low, high = np.array(display_range([section])).T
-    colors = [list(bytes.fromhex(color[1:])) for color in channel_colors(section)]
-    mixed = np.clip((image - low) / (high - low), 0, 1) @ np.array(colors, float)
-    # Many channels would add up to white.
-    brightest = max(255.0, float(np.percentile(mixed, RANGE_PERCENTILES[1])))
-    return np.rint(np.minimum(mixed * (255 / brightest), 255)).astype(np.uint8)
+    if section.dtype == np.uint8 and section.rgb and np.mean(image >= DIM) > 0.01:
+        return image.copy()  # the usual case, and the result of what follows
+    low, high = np.array(_ranges(section)).T
+    shown = channel_colors(section) if len(section.channels) > 1 else [WHITE]
+    colors = np.array([list(bytes.fromhex(color[1:])) for color in shown], float)
+    mixed = np.clip((image - low) / (high - low), 0, 1) @ colors
+    if len(shown) > 3:  # many channels would add up to white
+        mixed *= 255 / max(255.0, float(np.percentile(mixed, RANGE_PERCENTILES[1])))
+    return np.rint(np.minimum(mixed, 255)).astype(np.uint8)

@@ -13,7 +13,7 @@ from slide_sequencer.readers.formats import SUFFIXES, is_zarr
 #: Subfolders are searched to this depth, which a folder for each channel of each batch needs.
 MAX_DEPTH = 3
 #: Every export of this program holds such a record.
-EXPORT_RECORD = "*.record.json"
+EXPORT_RECORD = "*.record.txt"
 
 _SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
 #: Scanners save these pictures beside a slide, under its name.
@@ -29,12 +29,15 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 def is_readable(path: str | os.PathLike[str]) -> bool:
     """Return whether a path is, by its name, an image or a folder that holds some."""
     path = absolute(path)
-    if not _is_folder(path):
-        return _is_image(path)
+    return bool(list_images(path)) if is_folder(path) else _is_image(path)
+
+
+def list_images(folder: Path) -> list[Path]:
+    """Return the files of a folder that look like sections by name; none if it is gone."""
     try:
-        return bool(_search(path, MAX_DEPTH))
-    except OSError:
-        return False
+        return find_files([folder])[0]
+    except InputError:
+        return []
 
 
 def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[str]]:
@@ -49,7 +52,7 @@ def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[str]]:
     files, notices = [], []
     for path in paths:
         try:
-            if _is_folder(path):
+            if is_folder(path):
                 files += _search(path, MAX_DEPTH, notices)
             elif not os.path.lexists(path):
                 raise InputError(f"{path} does not exist.")
@@ -81,7 +84,8 @@ def _path_key(path: Path) -> object:
     return [_natural(part) for part in (*path.parent.parts, path.stem)], str(path)
 
 
-def _is_folder(path: Path) -> bool:
+def is_folder(path: Path) -> bool:
+    """Return whether a path is a folder of files, as opposed to a Zarr image."""
     return path.is_dir() and not is_zarr(path)
 
 
@@ -96,7 +100,7 @@ def _is_image(path: Path) -> bool:
 def _search(folder: Path, depth: int, notices: list[str] | None = None) -> list[Path]:
     """Return a folder's images or, if it has none, those of its subfolders."""
     entries = sorted((path for path in folder.iterdir() if not _is_hidden(path)), key=_path_key)
-    folders = dict.fromkeys(filter(_is_folder, entries))
+    folders = dict.fromkeys(filter(is_folder, entries))
     images = [path for path in entries if path not in folders and _is_image(path)]
     # An export beside folders of sections is no reason to stop at this level.
     exported = any(folder.glob(EXPORT_RECORD)) and depth == MAX_DEPTH

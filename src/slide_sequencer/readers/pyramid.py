@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from slide_sequencer.model import Array, Region
+from slide_sequencer.model.section import level_for, level_shape
 from slide_sequencer.readers import alpha, cache
 from slide_sequencer.readers.resample import resize
 from slide_sequencer.readers.scene import Scene
@@ -70,26 +71,22 @@ class Pyramid:
         return alpha.flatten(image, self._background) if self.scene.alpha else image
 
     def _background(self) -> Array:
-        level = self._level_for(BACKGROUND_SIDE)
+        level = level_for(self.scene.shape, BACKGROUND_SIDE)
         return cache.reduced.get(
             (self.key, "background"),
-            lambda: alpha.background(self._read(level, whole(self._shape(level)))),
+            lambda: alpha.background(self._read(level, self._whole(level))),
         )
 
-    def _shape(self, level: int) -> tuple[int, int]:
-        rows, columns = self.scene.shape
-        return -(-rows >> level), -(-columns >> level)
-
-    def _level_for(self, side: int) -> int:
-        return max(0, (max(self.scene.shape) // side).bit_length() - 1)
+    def _whole(self, level: int) -> Region:
+        return whole(level_shape(self.scene.shape, level))
 
     def _read(self, level: int, region: Region) -> Array:
-        overview = self._level_for(OVERVIEW_SIDE)
+        overview = level_for(self.scene.shape, OVERVIEW_SIDE)
         if not (self.lasting and level >= overview > 0 and self._is_slow(level)):
             return self._reduce(level, region)
 
         def make() -> Array:
-            return self._reduce(overview, whole(self._shape(overview)))
+            return self._reduce(overview, self._whole(overview))
 
         key = f"{self.key} overview {overview}"
         image = cache.reduced.get(key, lambda: cache.on_disk(key, make))

@@ -55,7 +55,7 @@ def crop(
     xywh: Sequence[int],
     *,
     name: str | None = None,
-    outline: ArrayLike | None = None,
+    outline: ArrayLike = (),
 ) -> Section:
     """Return a region of a section as a section of its own, without reading it.
 
@@ -81,13 +81,12 @@ def crop(
     height = min(y + height, section.shape[0]) - top
     if min(width, height) < 1:
         raise InputError(f"the region {_listed(xywh)} lies outside {section.name}")
-    corners = np.empty((0, 2)) if outline is None else np.maximum(np.rint(outline), 0)
-    corners = corners.astype(int).reshape(-1, 2)
-    slide = section
-    if isinstance(parent := section.pixels, _RegionPixels):
-        slide, left, top = parent.slide, left + parent.left, top + parent.top
-        corners = corners + np.array([parent.left, parent.top])
-        corners = corners if len(corners) else np.array(parent.outline, int)
+    slide, (x, y, *_), inherited = uncrop(section)
+    left, top = left + x, top + y
+    corners = np.maximum(np.rint(np.asarray(outline)).astype(int).reshape(-1, 2), 0) + np.array(
+        [x, y]
+    )
+    corners = corners if len(corners) else np.array(inherited, int)
     place = parts.join(
         xywh=_listed((left, top, width, height)), outline=_listed(corners.ravel().tolist()) or None
     )
@@ -101,6 +100,14 @@ def crop(
         pixels=_RegionPixels(slide, top, left, tuple(map(tuple, corners.tolist()))),
         part=part,
     )
+
+
+def uncrop(section: Section) -> tuple[Section, tuple[int, ...], tuple[tuple[int, int], ...]]:
+    """Return the slide, `xywh` and `outline` of a region; any other section is its own slide."""
+    size = section.shape[::-1]
+    if isinstance(pixels := section.pixels, _RegionPixels):
+        return pixels.slide, (pixels.left, pixels.top, *size), pixels.outline
+    return section, (0, 0, *size), ()
 
 
 def _listed(numbers: Sequence[int]) -> str:

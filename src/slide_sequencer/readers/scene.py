@@ -95,16 +95,28 @@ class Reader:
 
 
 def name_channels(
-    count: int, stated: Iterable[tuple[str | None, str | None]] = ()
+    count: int, stated: Iterable[tuple[str | None, str | None]] = (), *, colour: Sequence[bool] = ()
 ) -> tuple[Channel, ...]:
-    """Return `count` channels with the names and colours that are stated, and numbers otherwise."""
+    """Return a file's channels, with the names and colours that it states, or else numbers.
+
+    Parameters
+    ----------
+    colour
+        For each of the `count` channels, whether it is a colour picture, which makes three.
+    """
+    if count == 1 and any(colour):
+        return RGB
     known = dict(enumerate(stated))
     channels = []
     for index in range(count):
         name, color = known.get(index, (None, None))
-        channels.append(Channel(name or f"Channel {index + 1}", color and color.lower()))
-    colour = [channel.name.lower() for channel in channels] == [channel.name for channel in RGB]
-    return RGB if colour else tuple(channels)
+        name = name or f"Channel {index + 1}"
+        if colour and colour[index]:
+            channels += [Channel(f"{name} {primary.name}", primary.color) for primary in RGB]
+        else:
+            channels.append(Channel(name, color and color.lower()))
+    primaries = [channel.name.lower() for channel in channels] == [c.name for c in RGB]
+    return RGB if primaries else tuple(channels)
 
 
 def hex_color(components: Iterable[Any]) -> str:

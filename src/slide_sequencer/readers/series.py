@@ -8,7 +8,7 @@ from typing import Any
 from slide_sequencer.model import InputError, Section, Series, Work
 from slide_sequencer.readers import channels, parts
 from slide_sequencer.readers.arrays import read_arrays
-from slide_sequencer.readers.files import absolute, find_files, listing
+from slide_sequencer.readers.files import absolute, find_files, is_folder, listing
 from slide_sequencer.readers.limits import check_count
 from slide_sequencer.readers.names import named_apart
 from slide_sequencer.readers.regions import crop
@@ -73,6 +73,7 @@ def read_series(
         named_apart(sections),
         _spacing(headers, sections),
         (*notices, *_notices(headers, sections)),
+        tuple(filter(is_folder, dict.fromkeys(paths))),
     )
 
 
@@ -141,7 +142,7 @@ def _rebuild(path: Path, values: dict[str, str], headers: dict[Path, Header]) ->
         outline = parts.numbers(values, "outline")
         if len(outline) % 2 or max(outline, default=0) > 2 * max(section.shape):
             raise InputError("its outline is not understood")
-        return crop(section, xywh, outline=outline or None)
+        return crop(section, xywh, outline=outline)
     return section
 
 
@@ -178,7 +179,7 @@ def _require_readable(sections: Sequence[Section]) -> None:
 
 
 def _series_name(paths: Sequence[Path]) -> str:
-    if len(set(paths)) == 1 and not (paths[0].is_dir() and paths[0].suffix != ".zarr"):
+    if len(set(paths)) == 1 and not is_folder(paths[0]):
         return paths[0].stem.removesuffix(".ome")
     on_one_drive = len({path.anchor for path in paths}) == 1
     return (on_one_drive and Path(os.path.commonpath(paths)).name) or "Sections"

@@ -2,9 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-
-import numpy as np
+from collections.abc import Mapping
 
 from slide_sequencer.model import Array
 
@@ -50,34 +48,37 @@ def upright(image: Array, orientation: int) -> Array:
 
 
 class Axes:
-    """Sort the axes of a file, apart from rows and columns, into frames, channels and times.
+    """Sort the axes of a file, apart from rows and columns, by what they mean here.
 
     Parameters
     ----------
     sizes
-        The length of each axis, by name.
-    frames, channels
-        The names that mean these. All other axes are projected, as time is.
+        The length of each axis, by its letter, slowest first.
+    frames, channels, scenes
+        The letters that mean these. All other axes count as time, and are projected.
     """
 
-    def __init__(self, sizes: Mapping[str, int], *, frames: Sequence[str], channels: Sequence[str]):
-        self._frames = {axis: size for axis, size in sizes.items() if axis in frames}
-        self._channels = {axis: size for axis, size in sizes.items() if axis in channels}
-        self._times = {a: n for a, n in sizes.items() if a not in frames and a not in channels}
-        self.frames = math.prod(self._frames.values())
-        self.channels = math.prod(self._channels.values())
-        self.times = math.prod(self._times.values())
+    def __init__(self, sizes: Mapping[str, int], *, frames: str, channels: str, scenes: str = ""):
+        self._sizes = sizes
+        times = [axis for axis in sizes if axis not in {*frames, *channels, *scenes}]
+        self._roles = [
+            {axis: size for axis, size in sizes.items() if axis in set(role)}
+            for role in (frames, times, channels, scenes)
+        ]
+        counts = (math.prod(role.values()) for role in self._roles)
+        self.frames, self.times, self.channels, self.scenes = counts
 
-    def index(self, frame: int, time: int, channel: int) -> dict[str, int]:
-        """Return the index along each axis."""
-        return {
-            axis: int(index)
-            for sizes, flat in (
-                (self._frames, frame),
-                (self._times, time),
-                (self._channels, channel),
-            )
-            for axis, index in zip(
-                sizes, np.unravel_index(flat, tuple(sizes.values())), strict=True
-            )
-        }
+    def index(self, frame: int, time: int, channel: int = 0, scene: int = 0) -> dict[str, int]:
+        """Return the index of a plane along each axis."""
+        found = {}
+        for role, flat in zip(self._roles, (frame, time, channel, scene), strict=True):
+            for axis, size in reversed(role.items()):
+                flat, found[axis] = divmod(flat, size)
+        return found
+
+    def number(self, frame: int, time: int, channel: int = 0, scene: int = 0) -> int:
+        """Return the place of a plane among all, counted in the order in which they are stored."""
+        index, number = self.index(frame, time, channel, scene), 0
+        for axis, size in self._sizes.items():
+            number = number * size + index[axis]
+        return number

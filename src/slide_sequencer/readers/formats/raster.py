@@ -10,6 +10,7 @@ import numpy as np
 from PIL import BmpImagePlugin, ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from slide_sequencer.model import Array, InputError, Region
+from slide_sequencer.model.section import level_shape
 from slide_sequencer.readers.formats.metadata import size_from_dpi, upright
 from slide_sequencer.readers.limits import check_scene
 from slide_sequencer.readers.scene import RGB, Level, Reader, Scene, name_channels
@@ -44,7 +45,7 @@ class FileReader(Reader):
         rows, columns = image.size if self._orientation in (5, 6, 7, 8) else image.size[::-1]
         count = JPEG_LEVELS if image.format == "JPEG" else 1
         levels = range(min(count, min(image.size).bit_length()))
-        shapes = [(-(-rows >> level), -(-columns >> level)) for level in levels]
+        shapes = [level_shape((rows, columns), level) for level in levels]
         stored = str(image.tile[0].args) if image.format == "PNG" else image.mode
         grey = stored.startswith(("1", "L", "I"))
         width, height = image.info.get("dpi", (0, 0))

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from slide_sequencer.model import Array, InputError, Region
@@ -17,7 +16,7 @@ from slide_sequencer.readers.formats.metadata import upright
 from slide_sequencer.readers.formats.tiff_layout import Image, find_images, open_tiff
 from slide_sequencer.readers.pyramid import area, whole
 from slide_sequencer.readers.resample import full_scale
-from slide_sequencer.readers.scene import RGB, Level, Reader, Scene, name_channels
+from slide_sequencer.readers.scene import Level, Reader, Scene, name_channels
 
 _COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
 _OPACITY = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
@@ -49,14 +48,11 @@ class FileReader(Reader):
         palette = self._palette(image) is not None
         alpha = self._has_alpha(image)
         samples = 3 if palette or _is_cmyk(page) else page.samplesperpixel - alpha
-        count = image.axes.channels * samples
-        colour = page.photometric in _COLOUR or palette or _is_cmyk(page)
-        if colour and samples == 3:
-            names = [name or f"Channel {i + 1}" for i, (name, _) in enumerate(stated.channels)]
-            listed = [(f"{name} {c.name}", c.color) for name in names for c in RGB]
-            channels = RGB if count == 3 else name_channels(count, listed)
+        count = image.axes.channels
+        if samples == 3 and (page.photometric in _COLOUR or palette or _is_cmyk(page)):
+            channels = name_channels(count, stated.channels, colour=[True] * count)
         else:
-            channels = name_channels(count, stated.channels)
+            channels = name_channels(count * samples, stated.channels)
         return Scene(
             tuple(self._level(level[0].keyframe) for level in image.levels),
             np.dtype(np.uint8 if palette or page.dtype == bool else page.dtype),
@@ -109,7 +105,9 @@ class FileReader(Reader):
         orientation = _orientation(page)
         stored = region if orientation == 1 else whole((page.imagelength, page.imagewidth))
         planes = [
-            self._samples(image, level, image.plane(frame, time, channel), stored)
+            self._samples(
+                image, level, image.axes.number(frame, time, channel, image.position), stored
+            )
             for channel in range(image.axes.channels)
         ]
         pixels = np.dstack(planes) if len(planes) > 1 else planes[0]

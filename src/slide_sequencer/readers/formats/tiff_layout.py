@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import numpy as np
 import tifffile
 
 from slide_sequencer.model import InputError
@@ -32,6 +31,8 @@ class Image:
         For each resolution, its pages.
     sizes
         The axes along which the pages lie, slowest first.
+    position
+        Which of the stage positions among the pages this is.
     ome
         The scene's ``Pixels`` element in the OME-XML.
     """
@@ -39,21 +40,13 @@ class Image:
     levels: Sequence[Sequence[Any]]
     sizes: dict[str, int]
     name: str = ""
+    position: int = 0
     focus: bool = False
     ome: ElementTree.Element | None = None
 
     @cached_property
     def axes(self) -> Axes:
-        return Axes(self.sizes, frames="Z", channels=_CHANNELS)
-
-    def plane(self, frame: int, time: int, channel: int) -> int:
-        """Return the index of a page in each level."""
-        index = self.axes.index(frame, time, channel)
-        return (
-            int(np.ravel_multi_index([index[a] for a in self.sizes], tuple(self.sizes.values())))
-            if index
-            else 0
-        )
+        return Axes(self.sizes, frames="Z", channels=_CHANNELS, scenes=_POSITIONS)
 
 
 def open_tiff(path: Path) -> tuple[tifffile.TiffFile, list[ElementTree.Element]]:
@@ -97,7 +90,7 @@ def find_images(file: Any, ome: list[ElementTree.Element]) -> tuple[list[Image],
     for series in tissue:
         name = series.name if kind in ("ome", "shaped") else ""
         image = _image(series, name=name, ome=elements.get(everything.index(series)))
-        images += _by_position(image)
+        images += [replace(image, position=position) for position in range(image.axes.scenes)]
     return images, False
 
 
@@ -106,7 +99,7 @@ def _pixels(series: Any) -> int:
 
 
 def _without_associated(everything: list[Any]) -> list[Any]:
-    """Leave out labels and previews: by name, by flag, or as small plain pictures beside a slide."""
+    """Leave out labels and previews: by name, by flag, or as small pictures beside a slide."""
     named = [s for s in everything if not is_associated(s.name) and not s.keyframe.is_reduced]
     named = named or everything
     largest = max(named, key=_pixels)
@@ -154,16 +147,3 @@ def _image(series: Any, **details: Any) -> Image:
     planes = math.prod(sizes.values())
     levels = [level for level in series.levels if level.size == planes * level.keyframe.size]
     return Image(levels or [series], sizes, **details)
-
-
-def _by_position(image: Image) -> list[Image]:
-    """Return one image for each stage position."""
-    axis = next((axis for axis in image.sizes if axis in _POSITIONS), None)
-    if axis is None:
-        return [image]
-    numbers = np.arange(math.prod(image.sizes.values())).reshape(tuple(image.sizes.values()))
-    rest = {name: size for name, size in image.sizes.items() if name != axis}
-    return [
-        Image([[level[int(n)] for n in own.flat] for level in image.levels], rest, ome=image.ome)
-        for own in np.moveaxis(numbers, list(image.sizes).index(axis), 0)
-    ]

@@ -88,6 +88,8 @@ def _imagej(metadata: dict[str, Any], page: Any, count: int) -> Stated:
         count > 1 and isinstance(labels, list) and labels == labels[:count] * (len(labels) // count)
     )
     names = dict(enumerate(labels)) if repeated and len(set(labels)) == count else {}
+    # Bio-Formats labels planes by their indices, as in "c:1/4 t:75/132 - name".
+    names = {index: name for index, name in names.items() if not re.match(r"[czt]:\d", name)}
     spacing = micrometres(metadata.get("spacing"), metadata.get("zunit", unit))
     return Stated(width, height, spacing, [(names.get(i), colors.get(i)) for i in range(count)])
 
