@@ -56,3 +56,8 @@ class MaskEdit:
             for new, old in zip(shape[:2], self.shape, strict=True)
         )
         return stored[np.ix_(rows, columns)]
+
+    def applied_to(self, mask: Array) -> Array:
+        """Return a mask with these strokes on it."""
+        strokes = self.strokes(mask.shape)
+        return np.where(strokes == 0, mask, strokes > 0)
