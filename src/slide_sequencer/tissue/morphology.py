@@ -46,3 +46,11 @@ def fill_holes(mask: Array, largest: float = np.inf) -> Array:
     filled = stats[:, cv2.CC_STAT_AREA] <= largest
     filled[rim(labels)] = False
     return mask | filled[labels]
+
+
+def nearest(labels: Array) -> tuple[Array, Array]:
+    """Return, for each pixel, the nearest label other than 0 and the distance to it."""
+    distance, source = cv2.distanceTransformWithLabels(
+        (labels == 0).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return np.append(0, labels[labels != 0])[source], distance
