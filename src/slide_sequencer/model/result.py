@@ -142,8 +142,12 @@ class Result:
         score = self.scores.get(join)
         return score is not None and score.doubtful and join not in self.arrangement.confirmed
 
+    def aligned_pose(self, section: SectionId) -> Pose:
+        """Return the aligned pose of a section, or its unaligned pose until it has one."""
+        return self.poses.get(section) or self.arrangement.unaligned_pose(section)
+
     def shown_pose(self, section: SectionId) -> Pose:
         """Return the pose in which the stack shows a section."""
-        if self.settings.aligned and section in self.poses:
-            return self.poses[section]
+        if self.settings.aligned:
+            return self.aligned_pose(section)
         return self.arrangement.unaligned_pose(section)
