@@ -1,8 +1,20 @@
 """Files and arrays to sections."""
 
 from slide_sequencer.readers.channels import is_grouped, source_files
-from slide_sequencer.readers.display import channel_colors, display_range, preview, thumbnail
-from slide_sequencer.readers.files import is_readable, list_images
+from slide_sequencer.readers.display import (
+    channel_colors,
+    display_range,
+    picture,
+    preview,
+    thumbnail,
+)
+from slide_sequencer.readers.files import (
+    EXPORT_RECORD,
+    find_files,
+    is_readable,
+    list_images,
+    listing,
+)
 from slide_sequencer.readers.formats import SUFFIXES
 from slide_sequencer.readers.limits import MAX_PIXELS, MAX_SECTIONS
 from slide_sequencer.readers.names import add_sections
@@ -12,6 +24,7 @@ from slide_sequencer.readers.scene import OUTPUT_MARK
 from slide_sequencer.readers.series import read_series, reopen
 
 __all__ = [
+    "EXPORT_RECORD",
     "MAX_PIXELS",
     "MAX_SECTIONS",
     "OUTPUT_MARK",
@@ -20,9 +33,12 @@ __all__ = [
     "channel_colors",
     "crop",
     "display_range",
+    "find_files",
     "is_grouped",
     "is_readable",
     "list_images",
+    "listing",
+    "picture",
     "preview",
     "read_series",
     "reopen",

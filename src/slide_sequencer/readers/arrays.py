@@ -160,7 +160,7 @@ def _section(plane: _Plane, identity: str, index: int, name: str, size: float | 
     except InputError as error:
         raise InputError(f"Section {name} cannot be used: {error}.") from error
     if type(plane.levels[0]) is np.ndarray:
-        digest = hashlib.sha256(plane(0, (slice(None), slice(None))))
+        digest = hashlib.sha256(plane(0, (slice(None), slice(None))).data)
         digest.update(repr(scene).encode())
         content = digest.hexdigest()
     else:

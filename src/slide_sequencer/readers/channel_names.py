@@ -35,6 +35,9 @@ _LIKELY = (
     r"[cw]0?\d|(?<![a-z])(?:405|488|514|532|543|546|555|561|568|594|633|638|640|647)(?:nm)?"
     r"|far[-_ ]?red|red|green|blue|cyan|magenta|yellow|neun|gfap|iba-?1|c-?fos|map2|mbp|actin"
 )
+#: Such words must group at least this share of the files, into at most this many channels.
+LIKELY_SHARE, LIKELY_CHANNELS = 0.8, 6
+_IMAGEJ_SPLIT = re.compile(r"C\d-")
 _OVERLAY = re.compile(r"merged?|overlay|composite|combined|rgb", re.IGNORECASE)
 #: Beside a nuclear stain, these are other sections and not further channels.
 _OTHER_SECTION = re.compile(
@@ -147,15 +150,19 @@ def _any_shared(groups: list[Group], files: int) -> bool:
 
 
 def _mostly_shared(groups: list[Group], files: int) -> bool:
-    """Accept an ambiguous word only where it sorts nearly all files into grey channel sets."""
+    """Accept an ambiguous word only where it sorts nearly all files into a few grey channels."""
     shared = [group for group in groups if len(group) > 1]
+    members = [section for group in shared for section in group.values()]
     labels = {label.lower() for group in shared for label in group}
-    colour_words = all(label.isalpha() and channel_color(label) for label in labels)
-    return (
-        sum(map(len, shared)) >= 0.8 * files
-        and len(labels) <= 6
-        and (colour_words or not any(s.rgb for group in shared for s in group.values()))
-    )
+    if len(members) < LIKELY_SHARE * files or len(labels) > LIKELY_CHANNELS:
+        return False
+    if any(section.rgb for section in members):
+        return all(label.isalpha() and channel_color(label) for label in labels)
+    if all(_IMAGEJ_SPLIT.match(section.name) for section in members):
+        return True
+    # A name such as c1_s1_DAPI already says which channel the file is.
+    one_dye = all(len(_SURE_WORD.findall(section.name)) == 1 for section in members)
+    return len(shared) > 1 and not one_dye
 
 
 def _completed(groups: list[Group]) -> list[dict[str, Section | None]]:

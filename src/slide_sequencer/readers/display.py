@@ -19,7 +19,7 @@ RANGE_SECTIONS = 8
 RANGE_PERCENTILES = (0.1, 99.8)
 #: The percentiles are taken from about this many pixels along the longer side.
 RANGE_SIDE = 200
-#: An 8-bit channel whose white would be below this is brightened, by 16 times at most.
+#: An 8-bit image whose white would be below this is brightened, by 16 times at most.
 DIM = 128
 WHITE = "#ffffff"
 #: For channels whose file states no colour; the first two suit colour-blind viewers.
@@ -55,8 +55,8 @@ def preview(section: Section, side: int = PREVIEW_SIDE) -> Array:
 
 
 def _reduce(section: Section, side: int) -> Array:
-    image = resize(section.read(section.level_for(side)), _fitted(section.shape, side))
-    return image if image.dtype == np.uint8 else _clean(image)
+    image = section.read(section.level_for(side))
+    return resize(image if image.dtype == np.uint8 else _clean(image), _fitted(section.shape, side))
 
 
 def _fitted(shape: tuple[int, int], side: int) -> tuple[int, int]:
@@ -65,13 +65,14 @@ def _fitted(shape: tuple[int, int], side: int) -> tuple[int, int]:
 
 
 def _clean(image: Array) -> Array:
-    """Replace NaN by the lowest value, and specks far brighter than anything else."""
+    """Replace NaN by the lowest value, and specks twice as bright as the tissue by a median."""
     cleaned = image.copy()
     for plane in np.moveaxis(cleaned, 2, 0):
         if plane.dtype.kind == "f" and not (finite := np.isfinite(plane)).all():
             plane[~finite] = plane[finite].min() if finite.any() else 0
         smooth = cv2.medianBlur(plane.astype(np.float32), 3)
-        hot = plane > 2 * float(smooth.max()) - float(smooth.min())
+        low, high = float(smooth.min()), float(np.percentile(smooth[::4, ::4], 99.9))
+        hot = plane > 2 * (high if high > low else float(smooth.max())) - low
         plane[hot] = cast(smooth[hot], plane.dtype)
     return cleaned
 
@@ -79,8 +80,8 @@ def _clean(image: Array) -> Array:
 def display_range(sections: Iterable[Section]) -> list[tuple[float, float]]:
     """Return, for each channel, the values to show as black and as full brightness.
 
-    8-bit images are shown as they are, unless they are dim. Others are stretched between
-    percentiles. The previews of a few of the sections are read for this.
+    8-bit grey and colour are shown as they are, unless they are dim. All else is stretched
+    between percentiles. The previews of a few of the sections are read for this.
     """
     readable = [section for section in sections if not section.problem]
     found = []
@@ -98,7 +99,7 @@ def _ranges(section: Section) -> list[tuple[float, float]]:
     samples = image[::step, ::step].reshape(-1, 1 if section.rgb else image.shape[2])
     low, high = np.percentile(samples.astype(np.float64), RANGE_PERCENTILES, axis=0)
     high = np.where(high > low, high, samples.max(axis=0))
-    if section.dtype == np.uint8:
+    if section.dtype == np.uint8 and samples.shape[1] == 1:
         low, high = low * 0, np.where(high < DIM, np.maximum(high, DIM / 8), 255)
     else:  # a blank channel is black if it is zero, and white otherwise
         low, high = np.where(high > low, (low, high), (low - np.abs(low), high + (high == 0)))
@@ -120,12 +121,17 @@ def thumbnail(section: Section, side: int = 128) -> Array:
         If the source cannot be read.
     """
     image = resize(preview(section, max(side, PREVIEW_SIDE)), _fitted(section.shape, side))
+    return picture(image, section)
+
+
+def picture(image: Array, section: Section) -> Array:
+    """Return pixels that were read from a section as RGB uint8, in the look of its thumbnail."""
     if section.dtype == np.uint8 and section.rgb and np.mean(image >= DIM) > 0.01:
         return image.copy()  # the usual case, and the result of what follows
-    low, high = np.array(_ranges(section)).T
+    low, high = np.array(_ranges(section), np.result_type(image.dtype, np.float32)).T
     shown = channel_colors(section) if len(section.channels) > 1 else [WHITE]
-    colors = np.array([list(bytes.fromhex(color[1:])) for color in shown], float)
-    mixed = np.clip((image - low) / (high - low), 0, 1) @ colors
-    if len(shown) > 3:  # many channels would add up to white
-        mixed *= 255 / max(255.0, float(np.percentile(mixed, RANGE_PERCENTILES[1])))
+    colors = np.array([list(bytes.fromhex(color[1:])) for color in shown], np.float32)
+    mixed = np.nan_to_num(np.clip((image - low) / (high - low), 0, 1), copy=False) @ colors
+    # Channels of like colours would add up to more than white.
+    mixed *= 255 / max(255.0, float(np.percentile(mixed, RANGE_PERCENTILES[1])))
     return np.rint(np.minimum(mixed, 255)).astype(np.uint8)

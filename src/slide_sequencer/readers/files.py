@@ -49,7 +49,8 @@ def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[str]]:
         If a path does not exist, or there is no image.
     """
     paths = sorted(set(paths), key=_path_key)
-    files, notices = [], []
+    files: list[Path] = []
+    notices: list[str] = []
     for path in paths:
         try:
             if is_folder(path):
@@ -80,7 +81,7 @@ def listing(items: Iterable[Path | str], most: int = 5) -> str:
     return ", ".join(names[:most]) + more
 
 
-def _path_key(path: Path) -> object:
+def _path_key(path: Path) -> tuple[object, ...]:
     return [_natural(part) for part in (*path.parent.parts, path.stem)], str(path)
 
 

@@ -123,7 +123,7 @@ def reopen(
 
 
 def _rebuild(path: Path, values: dict[str, str], headers: dict[Path, Header]) -> Section:
-    (scene,), (frame,) = (parts.numbers(values, key, 1) or [None] for key in ("scene", "frame"))
+    scene, frame = (next(iter(parts.numbers(values, key, 1)), None) for key in ("scene", "frame"))
 
     def member(file: Path) -> Section:
         try:
@@ -135,7 +135,7 @@ def _rebuild(path: Path, values: dict[str, str], headers: dict[Path, Header]) ->
 
     if "channels" in values:
         files = channels.parse(path, values["channels"])
-        section = channels.combine({label: file and member(file) for label, file in files.items()})
+        section = channels.combine({label: member(f) if f else None for label, f in files.items()})
     else:
         section = member(path)
     if xywh := parts.numbers(values, "xywh", 4):
@@ -159,11 +159,10 @@ def _without_repeats(headers: list[Header]) -> list[Header]:
 
 
 def _sections(headers: list[Header], group: bool, notices: list[str]) -> list[Section]:
-    readable = [header for header in headers if not header.problem]
-    as_series = len(readable) == 1
-    if group and len(readable) > 1:
+    as_series = len(headers) == 1
+    if group and all(header.scenes and header.scenes[0].frames > 1 for header in headers):
         # One stack for each channel is a series too.
-        firsts = [header.sections(as_series=False)[0] for header in readable]
+        firsts = [header.sections(as_series=False)[0] for header in headers]
         as_series = len(channels.group(firsts)[0]) == 1
     sections = [section for header in headers for section in header.sections(as_series=as_series)]
     if group:
@@ -193,7 +192,8 @@ def _spacing(headers: Sequence[Header], sections: Sequence[Section]) -> float | 
 
 def _notices(headers: Sequence[Header], sections: Sequence[Section]) -> list[str]:
     framed = {file for s in sections if "frame=" in s.part for file in channels.source_files(s)}
-    projected, oblong = {}, {}
+    projected: dict[Path, None] = {}
+    oblong: dict[Path, None] = {}
     for header in headers:
         for scene in header.scenes:
             if scene.times > 1 or (scene.frames > 1 and header.path not in framed):

@@ -1,6 +1,7 @@
 """The table of formats. Each has one module here, which is imported when a file needs it."""
 
 import importlib
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +45,10 @@ UNSUPPORTED = {
 }
 _BY_SUFFIX = {suffix: entry for entry in FORMATS for suffix in entry.suffixes.split()}
 SUFFIXES = (*_BY_SUFFIX, *UNSUPPORTED)
+
+# These log each oddity of a file, which would reach the terminal; faults are raised instead.
+for _library in ("tifffile", "imagecodecs"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 def is_zarr(path: Path) -> bool:

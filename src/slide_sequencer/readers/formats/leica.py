@@ -33,7 +33,7 @@ class FileReader(Reader):
             and not is_associated(image.name)
         ]
         merged = [image.path for image in images if "merg" in image.name.lower()]
-        self._sources = []
+        self._sources: list[tuple[Any, Axes, int]] = []
         self.scenes: list[Scene] = []
         for image in images:
             block = image.memory_block

@@ -36,8 +36,7 @@ class FileReader(Reader):
             self.software = str(image.info.get("Software", ""))
             self.scenes = [self._describe(image)]
             check_scene(self.scenes[0])
-            file.seek(-min(file.seek(0, os.SEEK_END), 8), os.SEEK_END)
-            complete = file.read().endswith(_ENDINGS.get(str(image.format), b""))
+            complete = _looks_complete(file, str(image.format))
         if not complete:  # either cut short, which decoding will tell, or followed by other data
             self.read(0, 0, 0, len(self.scenes[0].levels) - 1, (slice(None), slice(None)))
 
@@ -77,7 +76,7 @@ class FileReader(Reader):
         pixels = np.empty((image.height, image.width, len(mode)), np.uint8)
         for top in range(0, image.height, rows):
             piece = image.crop((0, top, image.width, min(top + rows, image.height)))
-            pixels[top : top + rows] = np.atleast_3d(piece.convert(mode))
+            pixels[top : top + rows] = np.atleast_3d(np.asarray(piece.convert(mode)))
         return pixels
 
 
@@ -87,6 +86,15 @@ def _open(file: BinaryIO) -> ImageFile.ImageFile:
             file.seek(0)
             return kind(file)
     raise InputError("the file is damaged or is not an image")
+
+
+def _looks_complete(file: BinaryIO, kind: str) -> bool:
+    size = file.seek(0, os.SEEK_END)
+    if kind in _ENDINGS:
+        file.seek(size - len(_ENDINGS[kind]))
+        return file.read() == _ENDINGS[kind]
+    file.seek(2)  # a BMP states its size here
+    return int.from_bytes(file.read(4), "little") <= size
 
 
 def _orientation(image: ImageFile.ImageFile) -> int:

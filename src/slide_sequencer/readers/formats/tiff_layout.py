@@ -73,6 +73,8 @@ def find_images(file: Any, ome: list[ElementTree.Element]) -> tuple[list[Image],
     """Return a file's scenes, and whether they are merely pages of unlike size or type."""
     everything = file.series
     kind = everything[0].kind
+    if _lacks_pages(file):
+        raise InputError("the file is incomplete")
     if kind in _SLIDE_KINDS:
         slide = max(everything, key=_pixels)
         return [_image(slide, name="", focus=True)], False
@@ -92,6 +94,17 @@ def find_images(file: Any, ome: list[ElementTree.Element]) -> tuple[list[Image],
         image = _image(series, name=name, ome=elements.get(everything.index(series)))
         images += [replace(image, position=position) for position in range(image.axes.scenes)]
     return images, False
+
+
+def _lacks_pages(file: Any) -> bool:
+    """Return whether a file ends before its pages do; tifffile reads on with those it has."""
+    handle = file.filehandle
+    handle.seek(file.pages.next_page_offset)
+    link = handle.read(file.tiff.offsetsize)
+    if int.from_bytes(link, "big" if file.byteorder == ">" else "little") > handle.size:
+        return True
+    promised = (file.imagej_metadata or {}).get("images", 1)
+    return file.series[0].kind == "generic" and promised > len(file.pages)
 
 
 def _pixels(series: Any) -> int:

@@ -42,7 +42,12 @@ def read(file: Any, image: Image) -> Stated:
     if file.is_svs and (match := re.search(r"\|\s*MPP\s*=\s*(\d*[.,]?\d+)", page.description)):
         return Stated(float(match[1].replace(",", ".")))
     channels = [_qpi(page) for page in image.levels[0]] if file.is_qpi else []
-    return Stated(*_from_tags(page), channels=channels)
+    return Stated(*_from_tags(page), channels=channels or [(None, _ramp_color(page))])
+
+
+def _ramp_color(page: Any) -> str | None:
+    """Return the brightest colour of the page's look-up table."""
+    return None if page.colormap is None else hex_color(page.colormap.max(axis=1) >> 8)
 
 
 def _from_tags(page: Any) -> tuple[float | None, float | None, None]:
@@ -81,7 +86,10 @@ def _imagej(metadata: dict[str, Any], page: Any, count: int) -> Stated:
         width, height, _ = _from_tags(page)
     tables = metadata.get("LUTs", [])
     tables = tables if isinstance(tables, list) else [tables]
-    colors = {index: hex_color(table[:, -1]) for index, table in enumerate(tables)}
+    colors: dict[int, str | None] = {
+        index: hex_color(table.max(axis=1)) for index, table in enumerate(tables)
+    }
+    colors = colors or {0: _ramp_color(page)}
     # Labels name the channels only if they repeat for every plane.
     labels = metadata.get("Labels", [])
     repeated = (
