@@ -1,0 +1,1 @@
+"""Everything that the user can do while reviewing: one table, and the dock that offers it."""

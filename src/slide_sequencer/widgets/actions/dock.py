@@ -1,0 +1,183 @@
+"""The base of Strip and Compare: a dock that offers the table's actions."""
+
+import html
+from functools import partial
+from typing import ClassVar
+
+from app_model.backends.qt import qkeysequence2modelkeybinding
+from napari import Viewer
+from napari.layers import Image
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QAction, QKeySequence
+from qtpy.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QLineEdit, QMenu, QToolButton
+
+from slide_sequencer.model import InputError, Result
+from slide_sequencer.widgets import dialogs, workbench
+from slide_sequencer.widgets.actions import gestures
+from slide_sequencer.widgets.actions.table import ACTIONS, Action
+from slide_sequencer.widgets.base import ProjectWidget
+from slide_sequencer.widgets.joins import Joins
+from slide_sequencer.widgets.marks import SELECTED
+from slide_sequencer.widgets.thumbnails import Thumbnails
+
+#: napari's style sheet leaves tool buttons flat. Translucent grey suits both of its themes.
+_BUTTONS = """
+QToolButton { padding: 2px 5px; border-radius: 2px; }
+QToolButton[raised="true"] { background: rgba(128, 134, 148, 70); }
+QToolButton:hover, QToolButton[raised="true"]:hover { background: rgba(128, 134, 148, 130); }
+QToolButton:checked, QToolButton[raised="true"]:checked { background: SELECTED; color: white; }
+QToolButton::menu-indicator { image: none; }
+""".replace("SELECTED", SELECTED)
+
+
+class ReviewDock(ProjectWidget):
+    """A dock in which every key of the table works.
+
+    Attributes
+    ----------
+    NAME
+        The dock's name in the manifest.
+    ALIGNED
+        Whether it shows sections aligned whatever the switch says.
+    action
+        The Qt actions by name.
+    joins
+        Those of the project's result.
+    """
+
+    NAME: ClassVar[str]
+    ALIGNED: ClassVar[bool] = False
+    joins: Joins
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer, scroll=False)
+        self.setStyleSheet(_BUTTONS)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.thumbnails = Thumbnails(self)
+        self.action = {name: self._make(row) for name, row in ACTIONS.items()}
+        _bind_canvas_keys(self.viewer)
+
+    def zoom(self, steps: float) -> None:
+        """Enlarge what the dock shows, or shrink it for negative `steps`."""
+        raise NotImplementedError
+
+    def go_to_doubt(self, *, forwards: bool) -> None:
+        """Show the next or previous doubt, with Compare in front."""
+        if self.project is not None and self.joins.doubts:
+            step = self.joins.next_doubt if forwards else self.joins.previous_doubt
+            self.project.go_to(step(self.project.current))
+            workbench.show_dock(self.viewer, "Compare")
+
+    def accept(self) -> None:
+        """Confirm the join in view and show the next doubt."""
+        if self.project is not None:
+            gestures.confirm_in_view(self.project, self.joins)
+            self.go_to_doubt(forwards=True)
+
+    def on_project(self) -> None:
+        self._take_result()
+
+    def on_result(self, previous: Result) -> None:
+        self._take_result()
+
+    def on_current(self) -> None:
+        self.update_actions()
+
+    def on_selection(self) -> None:
+        self.update_actions()
+
+    def menu(self, groups: list[list[Action]]) -> QMenu:
+        """Return a menu of some groups of actions."""
+        menu = QMenu(self)
+        menu.setToolTipsVisible(True)
+        for group in groups:
+            menu.addSeparator()
+            menu.addActions([self.action[row.name] for row in group])
+        return menu
+
+    def button(self, name: str) -> QToolButton:
+        """Return a button for an action."""
+        button = QToolButton()
+        button.setDefaultAction(self.action[name])
+        button.setProperty("raised", True)
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        return button
+
+    def update_actions(self) -> None:
+        """Enable, tick and name the actions for the project as it is."""
+        project = self.project
+        for name, action in self.action.items():
+            row = ACTIONS[name]
+            if project is None or not self._is_mine(row):
+                action.setEnabled(project is not None)
+                continue
+            action.setEnabled(row.enabled is None or bool(row.enabled(self)))
+            if row.checked:
+                action.setChecked(row.checked(self))
+        if project is not None:
+            for name, step in (("undo", project.undo_label), ("redo", project.redo_label)):
+                row = ACTIONS[name]
+                text = f"{row.text}: {step}" if step else row.text
+                self.action[name].setText(text.replace("&", "&&"))
+                self.action[name].setToolTip(tooltip(text if step else row.tip, *row.keys[:1]))
+
+    def _take_result(self) -> None:
+        if self.project is not None:
+            self.joins = Joins(self.project.result)
+        self.update_actions()
+
+    def _is_mine(self, row: Action) -> bool:
+        return row.dock in ("", self.NAME)
+
+    def _make(self, row: Action) -> QAction:
+        action = QAction(row.text, self)
+        action.setIconText(row.button or row.text)
+        action.setToolTip(tooltip(row.tip, *row.keys[:1]))
+        action.setCheckable(row.checked is not None)
+        action.setShortcuts([QKeySequence(key) for key in row.keys])
+        action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        action.setShortcutVisibleInContextMenu(True)
+        action.setData(row.name)
+        action.triggered.connect(self._perform)
+        self.addAction(action)
+        return action
+
+    def _perform(self) -> None:
+        action = self.sender()
+        assert isinstance(action, QAction)
+        row = ACTIONS[action.data()]
+        if not self._is_mine(row):
+            workbench.show_dock(self.viewer, row.dock).action[row.name].trigger()
+            return
+        try:
+            row.run(self)
+        except InputError as error:
+            dialogs.report(error)
+        self.update_actions()
+
+
+def tooltip(text: str, key: str = "") -> str:
+    """Return a tooltip that shows `text` as it is, with a key as the platform writes it."""
+    keys = QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText)
+    lines = html.escape(f"{text}  ({keys})" if key else text)
+    return f"<p style='white-space: pre'>{lines}</p>"
+
+
+def _bind_canvas_keys(viewer: Viewer) -> None:
+    """Take the keys that napari, the user and other plugins have left free."""
+    for row in ACTIONS.values():
+        for key in row.keys if row.canvas else ():
+            binding = qkeysequence2modelkeybinding(QKeySequence(key))
+            if binding not in viewer.keymap and binding not in viewer.class_keymap:
+                viewer.bind_key(binding, partial(_on_canvas_key, row.name))
+
+
+def _on_canvas_key(name: str, viewer: Viewer) -> None:
+    # napari passes on what a field ignores, such as the Enter that ends a number. And whoever
+    # is drawing points or labels does not mean the sections.
+    typing = isinstance(QApplication.focusWidget(), QAbstractSpinBox | QComboBox | QLineEdit)
+    if typing or not all(isinstance(layer, Image) for layer in viewer.layers.selection):
+        return
+    docks = [d for d in viewer.window.dock_widgets.values() if isinstance(d, ReviewDock)]
+    if docks:  # preferably one whose poses are those of the canvas
+        min(docks, key=lambda dock: dock.ALIGNED).action[name].trigger()

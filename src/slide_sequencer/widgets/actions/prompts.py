@@ -1,0 +1,124 @@
+"""The small dialogs of the actions that need a number. None of them blocks its caller."""
+
+from collections.abc import Callable, Collection
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QSpinBox,
+    QWidget,
+)
+
+from slide_sequencer.project import Project
+from slide_sequencer.widgets.actions import gestures
+from slide_sequencer.widgets.dialogs import plain_label
+
+
+def position(parent: QWidget, project: Project) -> None:
+    """Ask where to move the chosen entries, and move them."""
+    indices = gestures.chosen(project)
+    box = QSpinBox()
+    box.setRange(1, len(project.arrangement.order))
+    box.setValue(indices[0] + 1)
+    _prompt(
+        parent,
+        f"Move {gestures.named(project, indices)}",
+        {"To position": box},
+        lambda: gestures.move_to(project, box.value() - 1),
+    )
+
+
+def angle(
+    parent: QWidget, project: Project, indices: Collection[int] | None, *, aligned: bool = False
+) -> None:
+    """Ask how far to turn some sections, or all, and turn them."""
+    box = QDoubleSpinBox()
+    box.setRange(-360, 360)
+    box.setDecimals(1)
+    box.setSuffix("°")
+    _prompt(
+        parent,
+        "Turn",
+        {"Clockwise by": box},
+        lambda: gestures.turn(project, box.value(), indices, aligned=aligned),
+    )
+
+
+def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") -> None:
+    """Ask for the lengths that give the stack its true proportions."""
+    settings, series = project.result.settings, project.result.series
+    thickness = _micrometres(settings.thickness or series.spacing)
+    pixel_size = _micrometres(project.result.pixel_size)
+    interval = QSpinBox()
+    interval.setRange(1, 10_000)
+    interval.setValue(settings.interval)
+    interval.setToolTip("1 if every section was imaged, 6 if one in six was")
+    pixel_size.setToolTip("The width of one pixel; of the finest, if the files differ")
+    shown = thickness.value(), pixel_size.value()
+
+    def apply() -> None:
+        # A length left alone stays as it was: unrounded, and the file's own if it came from there.
+        project.update_settings(
+            thickness=settings.thickness if thickness.value() == shown[0] else _known(thickness),
+            interval=interval.value(),
+            pixel_size=settings.pixel_size
+            if pixel_size.value() == shown[1]
+            else _known(pixel_size),
+        )
+
+    _prompt(
+        parent,
+        "Thickness and pixel size",
+        {"Section thickness": thickness, "One section in": interval, "Pixel size": pixel_size},
+        apply,
+        note="These give the stack its true depth, in 3-D and in exports.",
+        cancel=cancel,
+    )
+
+
+def _micrometres(value: float | None) -> QDoubleSpinBox:
+    box = QDoubleSpinBox()
+    box.setRange(0, 100_000)
+    box.setDecimals(4)
+    box.setSuffix(" µm")
+    box.setSpecialValueText("unknown")
+    box.setValue(value or 0)
+    return box
+
+
+def _known(box: QDoubleSpinBox) -> float | None:
+    return box.value() or None
+
+
+def _prompt(
+    parent: QWidget,
+    title: str,
+    fields: dict[str, QSpinBox | QDoubleSpinBox],
+    on_accept: Callable[[], None],
+    *,
+    note: str = "",
+    cancel: str = "Cancel",
+) -> None:
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    form = QFormLayout(dialog)
+    if note:
+        form.addRow(plain_label(note))
+    for label, box in fields.items():
+        form.addRow(label, box)
+    buttons = QDialogButtonBox()
+    buttons.addButton("OK", QDialogButtonBox.ButtonRole.AcceptRole)
+    buttons.addButton(cancel, QDialogButtonBox.ButtonRole.RejectRole)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    form.addRow(buttons)
+    dialog.accepted.connect(on_accept)
+    dialog.setMinimumWidth(280)
+    dialog.open()
+    first = next(iter(fields.values()))
+    first.setFocus()
+    first.selectAll()

@@ -1,0 +1,249 @@
+"""The one table of actions, from which menus, buttons, tooltips and keys are made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from slide_sequencer.widgets import commands
+from slide_sequencer.widgets.actions import gestures, prompts
+from slide_sequencer.widgets.actions.gestures import chosen
+
+
+@dataclass(frozen=True)
+class Action:
+    """One thing that the user can do.
+
+    Attributes
+    ----------
+    run, enabled, checked
+        Called with the `ReviewDock` in which the user acts, while a series is open.
+    keys
+        In Qt's notation; the first is the one shown. Ctrl is Command on a Mac.
+    button
+        A shorter text for a button.
+    dock
+        The dock that carries the action out, if only one can.
+    canvas
+        Whether the keys also work in the rest of the window.
+    """
+
+    name: str
+    text: str
+    tip: str
+    run: Callable[[Any], object]
+    keys: tuple[str, ...] = ()
+    button: str = ""
+    enabled: Callable[[Any], object] | None = None
+    checked: Callable[[Any], bool] | None = None
+    dock: str = ""
+    canvas: bool = False
+
+
+def _on_section(dock: Any) -> bool:
+    return any(dock.project.arrangement.order[index] for index in chosen(dock.project))
+
+
+def _on_one_section(dock: Any) -> bool:
+    return len(chosen(dock.project)) == 1 and _on_section(dock)
+
+
+def _turn(clockwise: float) -> Callable[[Any], None]:
+    return lambda d: gestures.turn(d.project, clockwise, chosen(d.project), aligned=d.ALIGNED)
+
+
+def _pin(end: str) -> Action:
+    return Action(
+        f"pin_{end}",
+        f"Pin as {end}",
+        f"Make this the {end} section, and keep it there in every run",
+        lambda d: gestures.toggle_pin(d.project, end),
+        enabled=_on_one_section,
+        checked=lambda d: gestures.is_pinned(d.project, end),
+    )
+
+
+def _option(name: str, text: str, tip: str, *keys: str) -> Action:
+    return Action(
+        name,
+        text,
+        tip,
+        lambda d: d.toggle(name),
+        keys,
+        checked=lambda d: name in d.options,
+        dock="Strip",
+    )
+
+
+def _command(name: str, text: str, tip: str, *keys: str, **more: Any) -> Action:
+    return Action(name, text, tip, lambda d: getattr(commands, name)(d.viewer), keys, **more)
+
+
+# fmt: off
+#: The menus, each a list of groups that a line separates.
+MENUS: dict[str, list[list[Action]]] = {
+    "Series": [
+        [
+            _command("open_folder", "Open folder…", "Open a folder of section images"),
+            _command("open_images", "Open images…", "Open chosen image files as one series"),
+            _command("open_project", "Open saved work…", "Open a project file or an order table"),
+        ],
+        [
+            _command("save", "Save", "Save the order and every edit in a small project file",
+                     "Ctrl+Shift+S", canvas=True),
+            _command("save_as", "Save as…", "Save the work under another name"),
+            _command("restore_autosave", "Restore unsaved work…",
+                     "Go back to the edits that were kept automatically"),
+        ],
+        [
+            _command("add_slides", "Add slides…",
+                     "Place late-found slides without disturbing the rest"),
+            _command("regroup_channels", "Group channel files",
+                     "Whether files that differ only in their channel are one section",
+                     enabled=lambda d: commands.can_regroup(d.project),
+                     checked=lambda d: commands.is_grouped(d.project)),
+            Action("calibrate", "Thickness and pixel size…",
+                   "Set the section thickness, the sampling interval and the pixel size",
+                   lambda d: prompts.calibration(d, d.project)),
+        ],
+    ],
+    "Edit": [
+        [
+            Action("undo", "Undo", "Take back the last edit", lambda d: d.project.undo(),
+                   ("Ctrl+Z",), enabled=lambda d: d.project.undo_label, canvas=True),
+            Action("redo", "Redo", "Make the undone edit again", lambda d: d.project.redo(),
+                   ("Ctrl+Shift+Z",), enabled=lambda d: d.project.redo_label, canvas=True),
+        ],
+        [
+            Action("earlier", "Move earlier", "Move the selection one place to the left",
+                   lambda d: gestures.nudge(d.project, -1), ("Ctrl+Left",), canvas=True),
+            Action("later", "Move later", "Move the selection one place to the right",
+                   lambda d: gestures.nudge(d.project, 1), ("Ctrl+Right",), canvas=True),
+            Action("move_to", "Move to position…", "Move the selection to a position by number",
+                   lambda d: prompts.position(d, d.project), ("J",)),
+            Action("reverse", "Reverse selection", "Reverse the order of the selected sections",
+                   lambda d: gestures.reverse(d.project), ("R",), "Reverse",
+                   enabled=lambda d: len(d.project.selection) > 1, canvas=True),
+        ],
+        [
+            Action("set_aside", "Set aside",
+                   "Move the selected sections to the tray, and remove selected gaps",
+                   lambda d: gestures.set_aside(d.project, chosen(d.project)),
+                   ("Del", "Backspace")),
+            Action("bring_back", "Bring back",
+                   "Put the sections selected in the tray where they fit best",
+                   lambda d: d.bring_back(), enabled=lambda d: d.tray.chosen(), dock="Strip"),
+            Action("insert_gap", "Insert gap",
+                   "Insert a blank plane after this section, for one that was lost",
+                   lambda d: gestures.insert_gap(d.project), ("G",), "Gap", canvas=True),
+        ],
+        [
+            Action("reverse_all", "Reverse series", "Reverse the order of all sections",
+                   lambda d: gestures.reverse_all(d.project), ("Shift+R",)),
+            Action("sort", "Sort by name", "Order all sections by name, with 2 before 10",
+                   lambda d: gestures.sort_by_name(d.project)),
+        ],
+    ],
+    "Review": [
+        [
+            Action("next_doubt", "Next doubt", "Go to the next join that deserves a look",
+                   lambda d: d.go_to_doubt(forwards=True), ("N",), "›",
+                   enabled=lambda d: d.joins.doubts, canvas=True),
+            Action("previous_doubt", "Previous doubt",
+                   "Go to the previous join that deserves a look",
+                   lambda d: d.go_to_doubt(forwards=False), ("P", "Shift+N"), "‹",
+                   enabled=lambda d: d.joins.doubts, canvas=True),
+            Action("accept", "Confirm and go on",
+                   "Confirm the join in view, and go to the next doubt",
+                   lambda d: d.accept(), ("Return", "Enter"),
+                   enabled=lambda d: d.joins.after, canvas=True),
+        ],
+        [
+            Action("confirm", "Confirmed",
+                   "Confirm or release the join in view, or all within the selection; "
+                   "every run keeps confirmed joins",
+                   lambda d: gestures.toggle_confirmed(d.project, d.joins), ("K",),
+                   enabled=lambda d: d.joins.after,
+                   checked=lambda d: gestures.is_confirmed(d.project, d.joins), canvas=True),
+            _pin("first"),
+            _pin("last"),
+        ],
+        [
+            Action("select_block", "Select block",
+                   "Select the sections between the doubtful joins on either side",
+                   lambda d: gestures.select_block(d.project, d.joins), ("B",), canvas=True),
+            Action("select_all", "Select all", "Select the whole series",
+                   lambda d: gestures.select_all(d.project), ("Ctrl+A",)),
+            Action("find", "Find by name", "Go to a section by a part of its name",
+                   lambda d: d.find_box.begin(), ("Ctrl+F",), dock="Strip", canvas=True),
+        ],
+    ],
+    "Pose": [
+        [
+            Action("mirror", "Mirror", "Turn the selected sections over, left to right",
+                   lambda d: gestures.mirror(d.project, chosen(d.project), aligned=d.ALIGNED),
+                   ("M",), enabled=_on_section, canvas=True),
+            Action("turn_right", "Turn right", "Turn the selected sections 90° clockwise",
+                   _turn(90), ("T",), "Turn", enabled=_on_section, canvas=True),
+            Action("turn_left", "Turn left", "Turn the selected sections 90° anticlockwise",
+                   _turn(-90), ("Shift+T",), enabled=_on_section, canvas=True),
+            Action("turn_by", "Turn by…", "Turn the selected sections by any angle",
+                   lambda d: prompts.angle(d, d.project, chosen(d.project), aligned=d.ALIGNED),
+                   enabled=_on_section),
+            Action("reset_pose", "Reset pose",
+                   "Forget your flips and turns of the selected sections",
+                   lambda d: gestures.reset_pose(d.project, chosen(d.project)),
+                   enabled=_on_section),
+        ],
+        [
+            Action("mirror_all", "Mirror all", "Turn the whole stack over, left to right",
+                   lambda d: gestures.mirror(d.project, None)),
+            Action("turn_all", "Turn all right", "Turn the whole stack 90° clockwise",
+                   lambda d: gestures.turn(d.project, 90, None)),
+            Action("turn_all_by", "Turn all by…", "Turn the whole stack by any angle",
+                   lambda d: prompts.angle(d, d.project, None)),
+            Action("reset_all", "Reset all poses", "Forget all of your flips and turns",
+                   lambda d: gestures.reset_pose(d.project, None)),
+        ],
+    ],
+    "View": [
+        [
+            Action("aligned", "Aligned",
+                   "Show and export the stack aligned, with face-down sections turned over",
+                   lambda d: d.toggle_aligned(), ("A",),
+                   checked=lambda d: d.project.result.settings.aligned, dock="Strip", canvas=True),
+            _option("as_scanned", "Thumbnails as scanned",
+                    "Show the thumbnails without any alignment, flip or turn"),
+        ],
+        [
+            Action("zoom_in", "Zoom in", "Enlarge the thumbnails, or the two in Compare",
+                   lambda d: d.zoom(1), ("+", "="), "+"),
+            Action("zoom_out", "Zoom out", "Shrink the thumbnails, or the two in Compare",
+                   lambda d: d.zoom(-1), ("-",), "−"),
+            _option("grid", "Grid", "Wrap the strip into rows", "W"),
+            _option("side_view", "Side view",
+                    "Cut through the aligned stack, where a misplaced section shows as a line",
+                    "S"),
+            _option("cut_across", "Cut from left to right",
+                    "Cut the side view along the rows of the sections, not from top to bottom"),
+        ],
+        [
+            Action("next_mode", "Next comparison",
+                   "Switch Compare between side by side, overlay and flicker",
+                   lambda d: d.next_mode(), ("F",), dock="Compare", canvas=True),
+        ],
+    ],
+}
+# fmt: on
+
+ACTIONS = {action.name: action for menu in MENUS.values() for group in menu for action in group}
+
+#: The menu of a right click on a section.
+CONTEXT_MENU = [
+    [ACTIONS[name] for name in group.split()]
+    for group in (
+        "move_to select_block reverse",
+        "mirror turn_right turn_left reset_pose",
+        "confirm pin_first pin_last",
+        "insert_gap set_aside",
+    )
+]

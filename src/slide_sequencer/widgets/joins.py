@@ -1,0 +1,110 @@
+"""The joins of a result by position, as the review docks show them and step through them."""
+
+from bisect import bisect_left, bisect_right
+from itertools import pairwise
+from typing import NamedTuple
+
+from slide_sequencer.model import Join, Result
+from slide_sequencer.widgets.marks import CONFIRMED, DOUBTFUL, DUPLICATE, GAP, Mark
+
+
+class ShownJoin(NamedTuple):
+    """A join with the indices of its two sections in the order; gaps may lie between them.
+
+    Attributes
+    ----------
+    confidence
+        None until the join has been scored.
+    marks
+        Its signs, the most pressing first.
+    """
+
+    join: Join
+    left: int
+    right: int
+    confidence: float | None
+    marks: tuple[Mark, ...]
+
+    @property
+    def verdict(self) -> str:
+        """The state of the join in a few words."""
+        words = [mark.meaning for mark in self.marks]
+        if self.confidence is not None:
+            words.append(f"{self.confidence:.0%} confidence")
+        return ", ".join(words).capitalize() or "Not scored yet"
+
+
+class Joins:
+    """Every join of a result, in order.
+
+    Attributes
+    ----------
+    after
+        The joins by the index of their left section.
+    doubts
+        The left index of each join that is doubtful or has a hint, and is not confirmed.
+    """
+
+    def __init__(self, result: Result) -> None:
+        arrangement = result.arrangement
+        indices = [index for index, entry in enumerate(arrangement.order) if entry is not None]
+        self.after = {
+            left: _shown(result, join, left, right)
+            for join, (left, right) in zip(arrangement.joins, pairwise(indices), strict=True)
+        }
+        self.doubts = [
+            left for left, join in self.after.items() if join.marks not in ((), (CONFIRMED,))
+        ]
+        self._lefts = indices[:-1]
+        self._length = len(arrangement.order)
+
+    def at(self, index: int) -> ShownJoin | None:
+        """Return the join that follows an entry, or the nearest one at the ends of the order."""
+        if not self._lefts:
+            return None
+        return self.after[self._lefts[max(bisect_right(self._lefts, index) - 1, 0)]]
+
+    def next_doubt(self, index: int) -> int:
+        """Return the first of `doubts` after an index, starting over at the end."""
+        return self.doubts[bisect_right(self.doubts, index) % len(self.doubts)]
+
+    def previous_doubt(self, index: int) -> int:
+        """Return the last of `doubts` before an index, starting over at the end."""
+        return self.doubts[bisect_left(self.doubts, index) - 1]
+
+    def block(self, index: int) -> range:
+        """Return the entries around an index that no doubtful join separates."""
+        breaks = [self.after[left] for left in self.doubts if DOUBTFUL in self.after[left].marks]
+        start = max((join.right for join in breaks if join.right <= index), default=0)
+        end = min((join.left for join in breaks if join.left >= index), default=self._length - 1)
+        return range(start, end + 1)
+
+    @property
+    def summary(self) -> str:
+        """How much is left to look at."""
+        doubtful = sum(DOUBTFUL in self.after[left].marks for left in self.doubts)
+        counts = {"doubt": doubtful, "hint": len(self.doubts) - doubtful}
+        if self.doubts:
+            return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+        unknown = any(join.confidence is None and not join.marks for join in self.after.values())
+        return "Not scored yet" if unknown else "No doubts"
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 section" or "3 sections"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _shown(result: Result, join: Join, left: int, right: int) -> ShownJoin:
+    score = result.scores.get(join)
+    marks: tuple[Mark, ...] = ()
+    if join in result.arrangement.confirmed:
+        marks = (CONFIRMED,)
+    elif score is not None:
+        if score.doubtful:
+            marks = (DOUBTFUL,)
+        if score.hint == "duplicate":
+            marks += (DUPLICATE,)
+        elif score.hint == "gap" and right == left + 1:  # an inserted gap has answered it
+            marks += (GAP,)
+    return ShownJoin(join, left, right, score.confidence if score else None, marks)

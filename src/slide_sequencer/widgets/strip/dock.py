@@ -1,0 +1,291 @@
+"""The Strip dock, which lays out its parts and keeps them in step with the project."""
+
+from weakref import WeakSet
+
+from napari import Viewer
+from qtpy.QtCore import QPoint, QSize, Qt
+from qtpy.QtWidgets import (
+    QDockWidget,
+    QHBoxLayout,
+    QLabel,
+    QMainWindow,
+    QSizePolicy,
+    QSplitter,
+    QToolBar,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from slide_sequencer.model import InputError, Result, SectionId, Work
+from slide_sequencer.ordering import place
+from slide_sequencer.project import Project
+from slide_sequencer.widgets import dialogs, workbench
+from slide_sequencer.widgets.actions import gestures, prompts
+from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
+from slide_sequencer.widgets.actions.table import CONTEXT_MENU, MENUS
+from slide_sequencer.widgets.joins import counted
+from slide_sequencer.widgets.marks import DOUBTFUL
+from slide_sequencer.widgets.side_view import SideView
+from slide_sequencer.widgets.strip.find import FindBox
+from slide_sequencer.widgets.strip.trace import Trace
+from slide_sequencer.widgets.strip.tray import Tray
+from slide_sequencer.widgets.strip.view import LARGEST, SMALLEST, StripView
+
+#: Each step of zoom changes the thumbnails by this factor.
+ZOOM_STEP = 1.25
+#: The grid opens with room for this many rows.
+GRID_ROWS = 4
+_LEGEND = """Joins that deserve a look:
+▲  doubtful
+◆  sections may be missing
+■  may be the same section twice"""
+
+
+class StripWidget(ReviewDock):
+    """Thumbnails in order, to select, drag and correct.
+
+    Attributes
+    ----------
+    options
+        The names of the View menu's switches that are on.
+    """
+
+    NAME = "Strip"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.options = {"side_view"}
+        self.view = StripView(self)
+        self.trace = Trace(self)
+        self.side_view = SideView(self)
+        self.tray = Tray(self, self.view)
+        self.find_box = FindBox(self)
+        self.doubt_count = QLabel()
+        self.context_menu = self.menu(CONTEXT_MENU)
+        self._syncing = False
+        self._row_height = 0
+        self._asked_depth: WeakSet[Project] = WeakSet()
+        self._lay_out()
+        self._connect()
+        self.follow()
+
+    def sizeHint(self) -> QSize:
+        return QSize(1000, 170)
+
+    def toggle(self, option: str) -> None:
+        """Turn one of `options` on or off."""
+        self.options ^= {option}
+        self.side_view.setVisible("side_view" in self.options)
+        self.side_view.across = "cut_across" in self.options
+        self.view.tiles.as_scanned = "as_scanned" in self.options
+        if option == "grid":
+            self._set_grid("grid" in self.options)
+        self._show_result()
+
+    def toggle_aligned(self) -> None:
+        """Switch alignment on or off; the first time, ask for lengths that are unknown."""
+        if (project := self.project) is None:
+            return
+        project.update_settings(aligned=not project.result.settings.aligned)
+        known = project.result.spacing and project.result.pixel_size
+        if project.result.settings.aligned and not known and project not in self._asked_depth:
+            self._asked_depth.add(project)
+            prompts.calibration(self, project, cancel="Skip")
+
+    def zoom(self, steps: float) -> None:
+        view = self.view
+        view.tile_height = min(max(round(view.tiles.height * ZOOM_STEP**steps), SMALLEST), LARGEST)
+        needed = view.tile_height + view.tiles.text_height(view)
+        if needed > view.viewport().height() or not view.isWrapping():
+            self._make_room(needed)
+        view.fit()
+
+    def bring_back(self) -> None:
+        """Put the sections selected in the tray at their best places."""
+        project, sections = self.project, self.tray.chosen()
+        if project is None or not sections:
+            return
+
+        def work(result: Result, work: Work) -> Result:
+            for section in (result.series.by_id[section] for section in sections):
+                if section.problem:
+                    raise InputError(f"{section.name} cannot go into the stack: {section.problem}")
+            return place(result, sections, work=work)
+
+        label = f"Bring back {counted(len(sections), 'section')}"
+        self.job.edit(project, label, work, lambda _: gestures.show(project, sections))
+        self.view.setFocus()
+
+    def on_project(self) -> None:
+        super().on_project()
+        self._show_result()
+        self.on_current()
+
+    def on_result(self, previous: Result) -> None:
+        super().on_result(previous)
+        self._show_result()
+
+    def on_current(self) -> None:
+        super().on_current()
+        self._show_selection()
+        if self.project is not None:
+            self.view.reveal(self.project.current)
+        self._repaint()
+
+    def on_selection(self) -> None:
+        super().on_selection()
+        self._show_selection()
+
+    def _lay_out(self) -> None:
+        bar = QToolBar()
+        bar.setStyleSheet("QToolBar { spacing: 3px; padding: 0; }")
+        for title, groups in MENUS.items():
+            button = QToolButton()
+            button.setText(title)
+            button.setMenu(self.menu(groups))
+            button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            bar.addWidget(button)
+        self.doubt_count.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.doubt_count.setMinimumWidth(110)
+        self.doubt_count.setToolTip(tooltip(_LEGEND))
+        parts: list[list[str | QWidget]] = [
+            ["previous_doubt", self.doubt_count, "next_doubt"],
+            ["undo", "redo"],
+            ["reverse", "mirror", "turn_right", "insert_gap", "set_aside"],
+            ["aligned", "side_view", "grid", "zoom_out", "zoom_in"],
+            [self.find_box],
+        ]
+        for group in parts:
+            space = QWidget()
+            space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+            bar.addWidget(space)
+            for part in group:
+                bar.addWidget(self.button(part) if isinstance(part, str) else part)
+
+        splitter = QSplitter()
+        splitter.addWidget(self.view)
+        splitter.addWidget(self.side_view)
+        splitter.setChildrenCollapsible(False)
+        splitter.setStretchFactor(0, 1)
+        stack = QVBoxLayout()
+        stack.addWidget(splitter, 1)
+        stack.addWidget(self.trace)
+        middle = QHBoxLayout()
+        middle.addLayout(stack, 1)
+        middle.addWidget(self.tray)
+        layout = QVBoxLayout(self.body)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        layout.addWidget(bar)
+        layout.addLayout(middle, 1)
+        self.setFocusProxy(self.view)
+
+    def _connect(self) -> None:
+        view, tray = self.view, self.tray
+        view.drag_sources.append(tray)
+        view.selectionModel().currentChanged.connect(self._take_current)
+        view.selectionModel().selectionChanged.connect(self._take_selection)
+        view.dropped.connect(self._drop_in_strip)
+        view.zoomed.connect(self.zoom)
+        view.scrolled.connect(self._show_scrolling)
+        view.doubleClicked.connect(self._show_compare)
+        view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        view.customContextMenuRequested.connect(self._show_context_menu)
+        tray.dropped.connect(self.action["set_aside"].trigger)
+        tray.doubleClicked.connect(self.bring_back)
+        tray.itemSelectionChanged.connect(self.update_actions)
+        tray.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        tray.addAction(self.action["bring_back"])
+        self.find_box.found.connect(self._show_found)
+        self.find_box.left.connect(view.setFocus)
+        self.thumbnails.ready.connect(self._repaint)
+
+    def _show_result(self) -> None:
+        result = self.project.result if self.project else None
+        self._syncing = True
+        self.view.order.show(result)
+        self._syncing = False
+        if result is None:
+            return
+        self.view.tiles.measure()
+        self.view.fit()
+        self.tray.show_result(result)
+        self.trace.redraw()
+        sign = f"<span style='color: {DOUBTFUL.color}'>▲</span> " if self.joins.doubts else ""
+        self.doubt_count.setText(sign + self.joins.summary)
+        self._show_selection()
+        self._repaint()
+
+    def _show_selection(self) -> None:
+        if self.project is not None and not self._syncing:
+            self._syncing = True
+            self.view.select(self.project.current, self.project.selection)
+            self._syncing = False
+
+    def _take_current(self) -> None:
+        self._tell("current", self.view.currentIndex().row())
+
+    def _take_selection(self) -> None:
+        self._tell("selection", self.view.selected_rows())
+
+    def _tell(self, attribute: str, value: object) -> None:
+        """Pass what the user did in the view to the project, and do not echo it back."""
+        if self.project is not None and not self._syncing:
+            self._syncing = True
+            try:
+                setattr(self.project, attribute, value)
+            finally:
+                self._syncing = False
+
+    def _repaint(self) -> None:
+        for widget in (self.view.viewport(), self.tray.viewport(), self.trace, self.side_view):
+            widget.update()
+
+    def _show_scrolling(self) -> None:
+        self.trace.show_in_view(self.view.visible_rows())
+
+    def _show_compare(self) -> None:
+        workbench.show_dock(self.viewer, "Compare")
+
+    def _show_context_menu(self, point: QPoint) -> None:
+        self.context_menu.popup(self.view.viewport().mapToGlobal(point))
+
+    def _show_found(self, section: SectionId) -> None:
+        if self.project is None:
+            return
+        if section in self.project.arrangement.aside:
+            self.tray.choose(section)
+        else:
+            gestures.show(self.project, [section])
+
+    def _drop_in_strip(self, source: QWidget, boundary: int) -> None:
+        if self.project is None:
+            return
+        try:
+            if source is self.tray:
+                gestures.bring_back(self.project, self.tray.chosen(), boundary)
+            else:
+                gestures.move(self.project, gestures.chosen(self.project), boundary)
+        except InputError as error:
+            dialogs.report(error)
+        self.view.setFocus()
+
+    def _set_grid(self, grid: bool) -> None:
+        view = self.view
+        if grid:
+            self._row_height = view.viewport().height()
+            view.tile_height = view.tiles.height
+        else:
+            view.tile_height = LARGEST
+        self._make_room(GRID_ROWS * view.gridSize().height() if grid else self._row_height)
+        view.set_grid(grid)
+        view.reveal(view.currentIndex().row())
+
+    def _make_room(self, height: int) -> None:
+        """Resize the dock so that the thumbnails get a height, but leave room for the canvas."""
+        dock, window = self.parentWidget(), self.window()
+        if isinstance(dock, QDockWidget) and isinstance(window, QMainWindow):
+            wanted = dock.height() + height - self.view.viewport().height()
+            window.resizeDocks([dock], [min(wanted, window.height() // 2)], Qt.Orientation.Vertical)

@@ -1,0 +1,204 @@
+"""The entries of the order as Qt items, and how each is painted."""
+
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QAbstractListModel, QModelIndex, QPointF, QRectF, QSize, QSizeF, Qt
+from qtpy.QtGui import QColor, QPainter, QPen
+from qtpy.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+
+from slide_sequencer.model import Pose, Result, Section, SectionId
+from slide_sequencer.widgets import thumbnails
+from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
+from slide_sequencer.widgets.marks import DOUBTFUL, MARK_SIZE, SELECTED
+
+#: The room after each tile, for the signs of its join.
+GUTTER = MARK_SIZE + 4
+#: The room around a picture, which the selection fills.
+MARGIN = 3
+
+
+class OrderModel(QAbstractListModel):
+    """One row for each entry of a result's order, gaps included."""
+
+    def __init__(self, dock: ReviewDock) -> None:
+        super().__init__(dock)
+        self._dock = dock
+        self.result: Result | None = None
+        self._rows = 0
+
+    def show(self, result: Result | None) -> None:
+        """Take a result. Rows are added or removed at the end, so that views keep their place."""
+        rows = len(result.arrangement.order) if result else 0
+        if rows < self._rows:
+            self.beginRemoveRows(QModelIndex(), rows, self._rows - 1)
+            self._rows = rows
+            self.endRemoveRows()
+        self.result = result
+        if rows > self._rows:
+            self.beginInsertRows(QModelIndex(), self._rows, rows - 1)
+            self._rows = rows
+            self.endInsertRows()
+
+    def section(self, row: int) -> Section | None:
+        """Return the section in a row, or None for a gap."""
+        entry = self.result.arrangement.order[row] if self.result else None
+        return self.result.series.by_id[entry] if self.result and entry else None
+
+    def rowCount(self, parent: QModelIndex | None = None) -> int:
+        return 0 if parent is not None and parent.isValid() else self._rows
+
+    def flags(self, index: QModelIndex) -> Qt.ItemFlag:
+        return _FLAGS
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
+            return None
+        section = self.section(index.row())
+        name = section.name if section else "Gap for a lost section"
+        if role == Qt.ItemDataRole.DisplayRole or self.result is None:
+            return name
+        lines = [f"{index.row() + 1}: {name}"]
+        if section:
+            lines += badges(self.result, section).values()
+        if join := self._dock.joins.after.get(index.row()):
+            lines.append(f"Join to {join.right + 1}: {join.verdict}")
+        return tooltip("\n".join(lines))
+
+
+_FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsDragEnabled
+
+
+def badges(result: Result, section: Section) -> dict[str, str]:
+    """Return the badges of a section, each with its meaning."""
+    arrangement, found = result.arrangement, {}
+    if section.id == arrangement.first:
+        found["first"] = "Pinned as the first section"
+    if section.id == arrangement.last:
+        found["last"] = "Pinned as the last section"
+    by_hand = section.id in arrangement.hand_poses
+    if result.aligned_pose(section.id).mirrored != arrangement.orientation.mirrored:
+        shown = "shown" if by_hand or result.settings.aligned else "Aligned shows it"
+        found["↔"] = f"Lies face down; {shown} mirrored"
+    elif section.id in result.unsure_faces and not by_hand:
+        found["↔?"] = "Too symmetric to tell whether it lies face down; left as scanned"
+    if by_hand:
+        found["✎"] = "Pose set by hand"
+    return found
+
+
+class TileDelegate(QStyledItemDelegate):
+    """Paints a thumbnail with its position, name and badges, and the join that follows it.
+
+    Attributes
+    ----------
+    height
+        Of a picture, in pixels.
+    """
+
+    def __init__(self, dock: ReviewDock, model: OrderModel) -> None:
+        super().__init__(dock)
+        self._dock, self._model = dock, model
+        self._frame = QSizeF(1, 1)
+        self.height = 80
+        self.as_scanned = False
+
+    def measure(self) -> None:
+        """Choose one scale for all tiles, so that the tissue is seen to grow and shrink."""
+        if (result := self._model.result) is None:
+            return
+        self._frame = thumbnails.usual_size(result, partial(self._pose, result))
+
+    def text_height(self, widget: QWidget) -> int:
+        """Return the height of a tile apart from its picture."""
+        return widget.fontMetrics().height() + 2 * MARGIN
+
+    def cell_size(self, widget: QWidget) -> QSize:
+        """Return the size of a tile with its gutter."""
+        aspect = min(max(self._frame.width() / self._frame.height(), 0.8), 1.5)
+        width = round(self.height * aspect) + 2 * MARGIN + GUTTER
+        return QSize(width, self.height + self.text_height(widget))
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
+        return self.cell_size(option.widget)
+
+    def paint(
+        self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex
+    ) -> None:
+        result, project = self._model.result, self._dock.project
+        if painter is None or result is None or project is None:
+            return
+        row, section = index.row(), self._model.section(index.row())
+        tile = QRectF(option.rect).adjusted(0, 0, -GUTTER, 0)
+        box = QRectF(tile.x() + MARGIN, tile.y() + MARGIN, tile.width() - 2 * MARGIN, self.height)
+        selected = bool(option.state & QStyle.StateFlag.State_Selected)
+        ink = QColor("white") if selected else option.palette.text().color()
+        painter.save()
+        if selected:
+            painter.fillRect(tile, QColor(SELECTED))
+        if row == project.current:
+            painter.setPen(QPen(option.palette.text().color(), 1))
+            painter.drawRect(tile.adjusted(0, 0, -1, -1))
+        if section is None:
+            painter.setPen(QPen(ink, 1, Qt.PenStyle.DashLine))
+            painter.drawRect(box.adjusted(2, 2, -3, -3))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, "gap")
+        else:
+            self._paint_section(painter, result, section, box)
+        painter.setPen(ink)
+        caption = QRectF(box.bottomLeft(), QPointF(box.right(), tile.bottom()))
+        _paint_caption(painter, caption, row + 1, _short_name(section) if section else "")
+        self._paint_join(painter, row, QRectF(tile.right(), box.top(), GUTTER, box.height()))
+        painter.restore()
+
+    def _pose(self, result: Result, section: SectionId) -> Pose:
+        return Pose() if self.as_scanned else result.shown_pose(section)
+
+    def _paint_section(
+        self, painter: QPainter, result: Result, section: Section, box: QRectF
+    ) -> None:
+        pixels = max(box.width(), box.height()) * self._dock.devicePixelRatioF()
+        if picture := self._dock.thumbnails.get(section, pixels):
+            pose = self._pose(result, section.id)
+            size = thumbnails.upright_size(result.series, section, pose).expandedTo(self._frame)
+            view = thumbnails.fitted(thumbnails.around_centre(size), box)
+            transform = thumbnails.placement(result.series, section, pose) * view
+            thumbnails.paint_picture(painter, picture, transform, box)
+        else:
+            painter.fillRect(box, QColor(128, 128, 128, 60))
+        left = box.left()
+        for badge in badges(result, section):
+            size = QSizeF(painter.fontMetrics().size(0, badge)) + QSizeF(6, 0)
+            place = QRectF(QPointF(left, box.top()), size)
+            painter.fillRect(place, QColor(40, 44, 52, 110 if badge == "↔?" else 220))
+            painter.setPen(QColor("white"))
+            painter.drawText(place, Qt.AlignmentFlag.AlignCenter, badge)
+            left = place.right() + 1
+
+    def _paint_join(self, painter: QPainter, row: int, gutter: QRectF) -> None:
+        join = self._dock.joins.after.get(row)
+        if join is None:
+            return
+        centre = gutter.center()
+        if DOUBTFUL in join.marks:
+            bar = QRectF(centre.x() - 1, gutter.top(), 2, gutter.height())
+            painter.fillRect(bar, QColor(DOUBTFUL.color))
+        for number, mark in enumerate(join.marks):
+            offset = (number - (len(join.marks) - 1) / 2) * (MARK_SIZE + 4)
+            mark.paint(painter, centre + QPointF(0, offset))
+
+
+def _short_name(section: Section) -> str:
+    return section.name.replace(section.path.suffix, "") if section.path else section.name
+
+
+def _paint_caption(painter: QPainter, box: QRectF, position: int, name: str) -> None:
+    """Write the position in bold, and the end of the name, where names of a series differ."""
+    plain, bold = painter.font(), painter.font()
+    bold.setBold(True)
+    painter.setFont(bold)
+    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, str(position))
+    room = box.width() - painter.fontMetrics().horizontalAdvance(f"{position} ")
+    painter.setFont(plain)
+    text = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideLeft, int(room))
+    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, text)

@@ -1,0 +1,142 @@
+"""The tray of sections that are set aside."""
+
+from qtpy.QtCore import QEvent, QModelIndex, QRectF, QSize, Qt, Signal
+from qtpy.QtGui import (
+    QColor,
+    QDragEnterEvent,
+    QDragMoveEvent,
+    QDropEvent,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+)
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QListView,
+    QListWidget,
+    QListWidgetItem,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+)
+
+from slide_sequencer.model import Pose, Result, SectionId
+from slide_sequencer.widgets import thumbnails
+from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
+from slide_sequencer.widgets.marks import SELECTED
+from slide_sequencer.widgets.strip.dragging import start_drag
+
+ROW_HEIGHT = 44
+#: The tray's width while it is empty, and while it is not.
+NARROW, WIDE = 76, 220
+_ID = Qt.ItemDataRole.UserRole
+
+
+class Tray(QListWidget):
+    """Lists the sections set aside with their reasons, and takes drops from the strip."""
+
+    dropped = Signal()
+
+    def __init__(self, dock: ReviewDock, strip: QListView) -> None:
+        super().__init__()
+        self._strip = strip
+        self._shown: dict[SectionId, str] = {}
+        self.setItemDelegate(_RowDelegate(dock))
+        self.setUniformItemSizes(True)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.setDragDropMode(QAbstractItemView.DragDropMode.DragDrop)
+        self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setStyleSheet("QListView { background: rgba(128, 134, 148, 40); font-size: 8pt; }")
+        self.setToolTip(tooltip("Sections set aside stay in the series, and out of the stack"))
+        self.setFixedWidth(NARROW)
+
+    def show_result(self, result: Result) -> None:
+        """List the sections that a result sets aside; the last of them comes into view."""
+        aside = dict(result.arrangement.aside)
+        if aside == self._shown:
+            return
+        self._shown = aside
+        self.clear()
+        for section, reason in aside.items():
+            name = result.series.by_id[section].name
+            item = QListWidgetItem(name, self)
+            item.setData(_ID, section)
+            advice = "Double-click to put it where it fits best, or drag it into the strip."
+            item.setToolTip(tooltip(f"{name}\n{reason}\n{advice}"))
+        self.setFixedWidth(WIDE if aside else NARROW)
+        self.scrollToBottom()
+
+    def chosen(self) -> list[SectionId]:
+        """Return the selected sections, from top to bottom."""
+        return [item.data(_ID) for item in sorted(self.selectedItems(), key=self.row)]
+
+    def choose(self, section: SectionId) -> None:
+        """Select one section."""
+        self.setCurrentRow(list(self._shown).index(section))
+
+    def event(self, event: QEvent) -> bool:
+        # Here these keys must not act on the selection of the strip.
+        own = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Delete, Qt.Key.Key_Backspace
+        if isinstance(event, QKeyEvent) and event.key() in own:
+            if event.type() == QEvent.Type.KeyPress and event.key() in own[:2]:
+                self.doubleClicked.emit(self.currentIndex())
+            event.accept()
+            return True
+        return super().event(event)
+
+    def startDrag(self, actions: Qt.DropAction) -> None:
+        start_drag(self, self.visualRect(self.currentIndex()))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.source() is self._strip)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.accept()
+        self.dropped.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.count():
+            with QPainter(self.viewport()) as painter:
+                painter.setOpacity(0.6)
+                text = "Drop here\nto set\naside"
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
+
+
+class _RowDelegate(QStyledItemDelegate):
+    def __init__(self, dock: ReviewDock) -> None:
+        super().__init__(dock)
+        self._dock = dock
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
+        return QSize(ROW_HEIGHT, ROW_HEIGHT)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex) -> None:
+        if self._dock.project is None:
+            return
+        result = self._dock.project.result
+        section, row = result.series.by_id[index.data(_ID)], QRectF(option.rect)
+        selected = bool(option.state & QStyle.StateFlag.State_Selected)
+        painter.save()
+        if selected:
+            painter.fillRect(row, QColor(SELECTED))
+        box = QRectF(row.left() + 2, row.top() + 2, ROW_HEIGHT + 6, ROW_HEIGHT - 4)
+        if not section.problem and (picture := self._dock.thumbnails.get(section, box.width())):
+            transform = thumbnails.placement(result.series, section, Pose())
+            view = thumbnails.fitted(transform.mapRect(thumbnails.WHOLE), box)
+            thumbnails.paint_picture(painter, picture, transform * view, box)
+        text = row.adjusted(box.width() + 7, 1, -2, 0)
+        name = option.fontMetrics.elidedText(
+            section.name, Qt.TextElideMode.ElideMiddle, int(text.width())
+        )
+        painter.setPen(QColor("white") if selected else option.palette.text().color())
+        painter.drawText(text, Qt.TextFlag.TextSingleLine, name)
+        painter.setOpacity(0.75)
+        reason = result.arrangement.aside[section.id]
+        below = text.adjusted(0, option.fontMetrics.height(), 0, 0)
+        painter.drawText(below, Qt.TextFlag.TextWordWrap, reason)
+        painter.restore()

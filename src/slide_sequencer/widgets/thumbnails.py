@@ -1,0 +1,192 @@
+"""Pictures of sections for painting: loaded in the background, and drawn in a pose."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from qtpy.QtCore import QObject, QPointF, QRectF, QSizeF, QTimer, Signal
+from qtpy.QtGui import QColor, QImage, QPainter, QPolygonF, QTransform
+
+from slide_sequencer.model import Array, InputError, Pose, Result, Section, SectionId, Series, Work
+from slide_sequencer.readers import thumbnail
+from slide_sequencer.tissue import background
+from slide_sequencer.widgets.worker import Task
+
+#: The longer sides at which pictures are loaded.
+SIDES = (128, 256, 512, 1024, 2048)
+#: The bytes of pictures that one dock keeps: 1,500 of the smallest, several screens full.
+MEMORY = 96 * 2**20
+#: Seconds of loading after which what is ready is shown, and the views say again what they lack.
+BATCH_TIME = 0.06
+#: Signal above this share of the strongest stain counts as tissue when a view is fitted to it.
+TISSUE_SIGNAL = 0.15
+#: About this many sections are sampled for their usual size.
+SIZE_SAMPLE = 40
+#: A whole image, in the coordinates that `placement` maps from.
+WHOLE = QRectF(-0.5, -0.5, 1, 1)
+
+
+class Picture(NamedTuple):
+    """A section as it is painted; `image` is null if the section cannot be read.
+
+    Attributes
+    ----------
+    glass
+        The colour that continues the image beyond its edge.
+    outline
+        The convex hull of the tissue, from -0.5 to 0.5 across the image.
+    """
+
+    image: QImage
+    glass: QColor
+    outline: QPolygonF
+
+
+class _Key(NamedTuple):
+    side: int
+    content: str
+    tint: str
+
+
+class Thumbnails(QObject):
+    """Loads the pictures that painting asks for, so only those in view, and keeps recent ones.
+
+    A view calls `get` while it paints, and paints again on `ready`.
+    """
+
+    ready = Signal()
+
+    def __init__(self, parent: QObject, *, memory: int = MEMORY) -> None:
+        super().__init__(parent)
+        self.bytes_held = 0
+        self._memory = memory
+        self._pictures: OrderedDict[_Key, Picture] = OrderedDict()
+        self._wanted: dict[_Key, Section] = {}
+        self._task: Task | None = None
+        self._after_painting = QTimer(self)
+        self._after_painting.setSingleShot(True)
+        self._after_painting.timeout.connect(self._start)
+
+    def get(self, section: Section, pixels: float, *, tint: str = "") -> Picture | None:
+        """Return a picture at least `pixels` long; while it loads, one of another size or None.
+
+        Parameters
+        ----------
+        tint
+            Show the tissue in this colour on black, in place of its own colours.
+        """
+        side = next((side for side in SIDES if side >= min(pixels, max(section.shape))), SIDES[-1])
+        key = _Key(side, section.content, tint)
+        if key in self._pictures:
+            self._pictures.move_to_end(key)
+            return self._pictures[key]
+        self._wanted[key] = section
+        self._after_painting.start()
+        others = (self._pictures.get(_Key(side, section.content, tint)) for side in SIDES[::-1])
+        return next(filter(None, others), None)
+
+    def _start(self) -> None:
+        if self._task is None and self._wanted:
+            wanted = dict(self._wanted)
+            self._task = Task(self, lambda work: _load_some(wanted, work), self._keep)
+
+    def _keep(self, pictures: dict[_Key, Picture]) -> None:
+        self._task = None
+        self._wanted.clear()
+        self._pictures.update(pictures)
+        self.bytes_held += sum(picture.image.sizeInBytes() for picture in pictures.values())
+        while self.bytes_held > self._memory:
+            self.bytes_held -= self._pictures.popitem(last=False)[1].image.sizeInBytes()
+        self.ready.emit()
+
+
+def placement(series: Series, section: Section, pose: Pose) -> QTransform:
+    """Return the map from a section, -0.5 to 0.5 across, to stack pixels around the centre."""
+    scale = series.scale(section)
+    width = section.shape[1] * scale * (-1 if pose.mirrored else 1)
+    transform = QTransform.fromTranslate(pose.shift_x, pose.shift_y).rotate(-pose.angle)
+    return transform.scale(width, section.shape[0] * scale)
+
+
+def paint_picture(painter: QPainter, picture: Picture, transform: QTransform, box: QRectF) -> None:
+    """Fill `box` with a picture, which `transform` maps from -0.5 to 0.5 across to the widget."""
+    painter.save()
+    painter.setClipRect(box)
+    painter.fillRect(box, picture.glass)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.setTransform(transform, True)
+    painter.drawImage(WHOLE, picture.image)
+    painter.restore()
+
+
+def fitted(view: QRectF, box: QRectF) -> QTransform:
+    """Return the map that shows all of `view` as large as it fits, in the middle of `box`."""
+    scale = min(box.width() / view.width(), box.height() / view.height())
+    transform = QTransform.fromTranslate(box.center().x(), box.center().y()).scale(scale, scale)
+    return transform.translate(-view.center().x(), -view.center().y())
+
+
+def upright_size(series: Series, section: Section, pose: Pose) -> QSizeF:
+    """Return a section's size in stack pixels, after the quarter turns nearest to its pose."""
+    size = QSizeF(*section.shape[::-1]) * series.scale(section)
+    return size.transposed() if round(pose.angle / 90) % 2 else size
+
+
+def usual_size(result: Result, pose_of: Callable[[SectionId], Pose]) -> QSizeF:
+    """Return an `upright_size` that holds most sections, and that no reordering changes."""
+    series = result.series
+    placed = [s for s in series.sections if s.id not in result.arrangement.aside]
+    sample = placed[:: 1 + len(placed) // SIZE_SAMPLE]
+    sizes = [upright_size(series, section, pose_of(section.id)) for section in sample]
+    sides = [(size.width(), size.height()) for size in sizes] or [(1, 1)]
+    return QSizeF(*np.percentile(sides, 75, axis=0))
+
+
+def around_centre(size: QSizeF) -> QRectF:
+    """Return the rectangle of a size around the centre of the stack."""
+    return QRectF(QPointF(-size.width() / 2, -size.height() / 2), size)
+
+
+def _load_some(wanted: dict[_Key, Section], work: Work) -> dict[_Key, Picture]:
+    pictures, deadline = {}, time.monotonic() + BATCH_TIME
+    for done, (key, section) in enumerate(wanted.items()):
+        work.report("Thumbnails", done, len(wanted))
+        pictures[key] = _load(section, key.side, key.tint)
+        if time.monotonic() > deadline:
+            break
+    return pictures
+
+
+def _load(section: Section, side: int, tint: str) -> Picture:
+    try:
+        rgb = thumbnail(section, side)
+    except InputError:
+        return Picture(QImage(), QColor("grey"), QPolygonF())
+    grey = background.to_grey(rgb, rgb=True)
+    padding, glass = background.find_padding(grey)
+    [dark] = background.dark_tissue([background.glass_lightness(grey, glass)])
+    signal = np.clip(background.standardise(grey, glass, dark=dark), 0, 1) * ~padding
+    if tint:
+        rgb = (signal[..., None] * np.array(QColor(tint).getRgb()[:3], np.float32)).astype(np.uint8)
+    rows, columns, _ = rgb.shape
+    pixels = rgb.tobytes()  # Qt borrows them until the conversion below
+    image = QImage(pixels, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
+    edge = np.median(background.rim(rgb), axis=0).astype(int).tolist()
+    return Picture(
+        image.convertToFormat(QImage.Format.Format_RGB32),
+        QColor("black") if tint else QColor(*edge),
+        _outline(signal),
+    )
+
+
+def _outline(signal: Array) -> QPolygonF:
+    side = 64  # coarse enough to lose specks of dust
+    coarse = cv2.resize(signal, (side, side), interpolation=cv2.INTER_AREA) > TISSUE_SIGNAL
+    points = cv2.findNonZero(cv2.morphologyEx(coarse.view(np.uint8), cv2.MORPH_OPEN, None))
+    if points is None:
+        return QPolygonF(WHOLE)
+    corners = (cv2.convexHull(points).reshape(-1, 2) + 0.5) / side - 0.5
+    return QPolygonF([QPointF(x, y) for x, y in corners.tolist()])
