@@ -1,5 +1,6 @@
 """The lazy volume: sections in order, in pose and at one scale, on one canvas."""
 
+import copy
 import math
 from collections.abc import Iterable
 from itertools import product
@@ -57,7 +58,7 @@ class Stack:
         finest = min((s.pixel_size for s in sections if s.pixel_size), default=None)
         pixel_size = result.settings.pixel_size or finest
         self.pixel_size = pixel_size * downsample if pixel_size else None
-        self._finest, self._downsample = finest, downsample
+        self._finest, self.downsample = finest, downsample
         # Shifts count in the series' finest pixels, which may be those of a section set aside.
         self._shift_scale = (result.series.pixel_size or finest) / finest if finest else 1.0
 
@@ -81,12 +82,30 @@ class Stack:
         planes, rows, columns, channels = self.shape
         return planes, -(-rows >> level), -(-columns >> level), channels
 
+    def alone(self, section: SectionId) -> "Stack":
+        """Return a stack of one section, in its own type and channels.
+
+        It keeps its own size and pixel size too, unless the sections are aligned.
+        """
+        source, alone = self.result.series.by_id[section], copy.copy(self)
+        alone.order = (section,)
+        alone.dtype = _common_type([source.dtype])
+        alone.channels, alone.rgb = source.channels, source.rgb
+        canvas = self.shape[1:3]
+        if not self.result.settings.aligned:
+            stated = source.pixel_size or self.result.settings.pixel_size
+            alone.pixel_size = stated and self.pixel_size and self.pixel_size * self._scale(source)
+            alone._finest = source.pixel_size
+            canvas = alone._canvas([source])
+        alone.shape = (1, *canvas, len(source.channels))
+        return alone
+
     def matrix(self, section: SectionId) -> Array:
         """Return the 3 × 3 map of ``(row, column, 1)`` from a section to the stack, at level 0."""
         source = self.result.series.by_id[section]
         scale = self._scale(source)
         matrix = self.result.shown_pose(section).matrix
-        matrix[:2] *= np.array([scale, scale, self._shift_scale]) / self._downsample
+        matrix[:2] *= np.array([scale, scale, self._shift_scale]) / self.downsample
         matrix[:2, 2] += _centre(self.shape[1:3]) - matrix[:2, :2] @ _centre(source.shape)
         return _snapped(matrix) if _keeps_pixels(matrix) else matrix
 
@@ -119,7 +138,7 @@ class Stack:
             return self._blank(self._nearest(position), shape)
 
         section = self.result.series.by_id[identity]
-        reduction = 2**level * self._downsample / self._scale(section)
+        reduction = 2**level * self.downsample / self._scale(section)
         own_level = max(0, math.floor(math.log2(reduction) + EPSILON))
         matrix = np.linalg.inv(_from_level(level)) @ self.matrix(identity) @ _from_level(own_level)
         matrix[:2, 2] -= top, left
@@ -161,10 +180,12 @@ class Stack:
             cos, sin = abs(math.cos(angle)) * scale, abs(math.sin(angle)) * scale
             height, width = section.shape
             rows = max(rows, cos * height + sin * width + 2 * abs(pose.shift_y) * self._shift_scale)
-            columns = max(columns, sin * height + cos * width + 2 * abs(pose.shift_x) * self._shift_scale)
+            columns = max(
+                columns, sin * height + cos * width + 2 * abs(pose.shift_x) * self._shift_scale
+            )
         return (
-            math.ceil(rows / self._downsample - EPSILON),
-            math.ceil(columns / self._downsample - EPSILON),
+            math.ceil(rows / self.downsample - EPSILON),
+            math.ceil(columns / self.downsample - EPSILON),
         )
 
     def _nearest(self, position: int) -> Section | None:

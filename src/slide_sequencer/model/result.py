@@ -127,6 +127,12 @@ class Result:
         return [self.series.by_id[section] for section in self.arrangement.placed]
 
     @property
+    def indices(self) -> list[int]:
+        """The index in the input of each section of the stack, in order."""
+        index = {section.id: index for index, section in enumerate(self.series.sections)}
+        return [index[section] for section in self.arrangement.placed]
+
+    @property
     def pixel_size(self) -> float | None:
         """Micrometres per stack pixel, if known."""
         return self.settings.pixel_size or self.series.pixel_size

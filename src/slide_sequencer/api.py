@@ -1,0 +1,251 @@
+"""Open, order and export a series without a window."""
+
+import os
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from slide_sequencer import writers
+from slide_sequencer.model import InputError, Progress, Result, Series, Work
+from slide_sequencer.readers import read_series
+from slide_sequencer.solvers import DEFAULT_SOLVER
+
+if TYPE_CHECKING:
+    from slide_sequencer.ordering.scoring import Agreement
+
+PathLike = str | os.PathLike[str]
+
+
+def open(
+    source: Any,
+    *,
+    split: bool = False,
+    consecutive: Literal["rows", "columns", "snake"] | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Result:
+    """Open images, arrays, an order table or a project file. Pixels are read when needed.
+
+    Parameters
+    ----------
+    source
+        A file or folder or a list of them; an array with one section at each index of its first
+        axis or a list of arrays; an order table; or a project file.
+    split
+        Find the sections on slides that carry several, and make each its own.
+    consecutive
+        How the sections on one slide follow each other, which confirms their joins. It implies
+        `split`.
+    executor
+        Runs the per-section and per-pair work; by default, a thread for each core.
+    progress
+        Called with a step's name, the items done and their total. It may raise `Cancelled`.
+    **options
+        For files, `group_channels`. For arrays, `names`, `rgb`, `channel_axis`, `pixel_size` and
+        `spacing`. For a project file, `folder` if the images were moved, or `series` if they are
+        arrays.
+
+    Returns
+    -------
+    Result
+        Images are in their input order. ``series.notices`` says how they were read.
+
+    Raises
+    ------
+    InputError
+        If there is no readable image, or the table or project file cannot be used.
+    """
+    work = Work(executor, progress)
+    if isinstance(source, list | tuple) and len(source) == 1 and _is_saved_work(source[0]):
+        source = source[0]
+    if isinstance(source, Result):
+        result = source
+    elif isinstance(source, Series):
+        result = Result.as_read(source)
+    elif _is_saved_work(source):
+        read: Any = writers.read_table if writers.is_table(source) else writers.read_project
+        result = read(Path(source).expanduser(), work=work, **options)
+    else:
+        result = Result.as_read(read_series(source, work=work, **options))
+    if not (split or consecutive):
+        return result
+    if _is_saved_work(source):
+        raise InputError(f"{Path(source).name} already lists its sections. Split the images.")
+
+    from slide_sequencer.readers.split import split_series
+
+    series, joins = split_series(result.series, consecutive=consecutive, work=work)
+    arrangement = replace(Result.as_read(series).arrangement, confirmed=joins)
+    return Result(series, arrangement, result.settings)
+
+
+def order(
+    source: Any,
+    solver: str = DEFAULT_SOLVER,
+    *,
+    seed: int = 0,
+    from_current: bool = False,
+    channel: int | str | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **parameters: Any,
+) -> Result:
+    """Find the order of a series, with a pose for each section and a score for each join.
+
+    Parameters
+    ----------
+    source
+        A result, whose confirmed joins, pins and hand poses are kept, or anything that `open`
+        takes.
+    solver
+        ``match``, ``som``, ``hog-olp``, ``tsp``, ``olo``, ``gw`` or ``hc``.
+    seed
+        Repeats a run exactly.
+    from_current
+        Keep the present order wherever the images do not clearly disagree.
+    channel
+        The channel to order by, as a name or an index from 0; by default, all.
+    executor, progress
+        As in `open`.
+    **parameters
+        The solver's own.
+
+    Raises
+    ------
+    InputError
+        If the input or a parameter cannot be used.
+    """
+    from slide_sequencer.ordering import solve
+
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed is {seed}; it must be from 0 to {2**32 - 1}.")
+    result = open(source, executor=executor, progress=progress)
+    if channel is not None:
+        result = _with_settings(result, channel=_channel_index(result, channel))
+    work = Work(executor, progress)
+    return solve(result, solver, parameters, seed=seed, from_current=from_current, work=work)
+
+
+def export(
+    source: Any,
+    out: PathLike,
+    *,
+    format: str | None = None,
+    align: bool | None = None,
+    pixel_size: float | None = None,
+    spacing: float | None = None,
+    interval: int | None = None,
+    downsample: float = 1,
+    overwrite: bool = False,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> writers.Export:
+    """Write the stack, with its order table and a record of how it was made.
+
+    Parameters
+    ----------
+    source
+        A result, or anything that `open` takes.
+    out
+        The file or folder to make.
+    format
+        ``ome-tiff``, ``imagej``, ``ome-zarr``, ``nifti``, ``sections``, ``files``,
+        ``quicknii``, ``sheet`` or ``table``; by default, the name of `out` tells it.
+    align
+        Lay each section on its neighbours; by default, as the result's settings say.
+    pixel_size, spacing
+        Micrometres per pixel and between planes, in place of what the result has.
+    interval
+        One section in this many was imaged.
+    downsample
+        Reduce rows and columns by this factor.
+    overwrite
+        Replace an earlier export. A source image is never replaced.
+    executor, progress
+        As in `open`.
+
+    Returns
+    -------
+    Export
+        With the `paths` that were written, and `notes` on what was converted.
+
+    Raises
+    ------
+    InputError
+        If the format cannot hold the data or the export fails. Nothing has then changed.
+    """
+    for name, value in (("pixel size", pixel_size), ("spacing", spacing), ("interval", interval)):
+        if value is not None and not 1e-6 <= value <= 1e6:
+            raise InputError(f"The {name} is {value}; it must be above 0 and at most a million.")
+    result = open(source, executor=executor, progress=progress)
+    result = _with_settings(result, aligned=align, pixel_size=pixel_size, interval=interval)
+    if spacing is not None:
+        result = _with_settings(result, thickness=spacing / result.settings.interval)
+    checked = writers.Export(result, out, format=format, downsample=downsample)
+    checked.write(overwrite=overwrite, work=Work(executor, progress))
+    return checked
+
+
+def save(result: Result, path: PathLike) -> None:
+    """Write the order table (``.csv``) or the project file (``.sequencer.json``).
+
+    It replaces an earlier table or project file, and nothing else.
+
+    Raises
+    ------
+    InputError
+        If something else lies at `path`, or it cannot be written.
+    """
+    check_save(result, path := Path(path).expanduser())
+    (writers.write_project if writers.is_project(path) else writers.write_table)(result, path)
+
+
+def check_save(result: Result, path: Path) -> None:
+    """Raise the `InputError` with which `save` would refuse a path, before any long work."""
+    if path.name.lower().endswith(writers.PROJECT_SUFFIX):
+        return
+    writers.check_table_path(result, path)
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"The name {path.name} must end in .csv or {writers.PROJECT_SUFFIX}.")
+
+
+def score(result: Result, reference: Result | PathLike) -> "Agreement":
+    """Score an order against a reference: Kendall's τ, Spearman's ρ, wrong joins and moves.
+
+    Parameters
+    ----------
+    reference
+        Another result on the same images, an order table, a project file, or ``"names"`` for
+        the order of the sections' names.
+    """
+    from slide_sequencer.model.edits import sort_by_name
+    from slide_sequencer.ordering.scoring import score_order
+
+    if reference == "names":
+        truth = sort_by_name(Result.as_read(result.series).arrangement, result.series)
+    else:
+        truth = open(reference).arrangement
+    return score_order(result.arrangement.placed, truth.placed)
+
+
+def _is_saved_work(source: Any) -> bool:
+    if not isinstance(source, str | os.PathLike) or Path(source).is_dir():
+        return False
+    if os.fspath(source).lower().endswith((".xlsx", ".xls", ".ods", ".numbers")):
+        raise InputError(f"{Path(source).name} is a spreadsheet's own file. Save it as CSV.")
+    return writers.is_table(source) or writers.is_project(source)
+
+
+def _with_settings(result: Result, **changes: Any) -> Result:
+    given = {name: value for name, value in changes.items() if value is not None}
+    return replace(result, settings=replace(result.settings, **given))
+
+
+def _channel_index(result: Result, channel: int | str) -> int:
+    names = [c.name for c in max((s.channels for s in result.sections), key=len)]
+    for index, name in enumerate(names):
+        if channel == index or str(channel).casefold() == name.casefold():
+            return index
+    raise InputError(f"There is no such channel. The channels are: {', '.join(names)}.")

@@ -1,0 +1,275 @@
+"""The command line. Each command imports only what it needs, so that help answers at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+
+from slide_sequencer import __version__
+
+if TYPE_CHECKING:
+    from slide_sequencer.model import Progress, Result
+
+PROGRAM = "slide-sequencer"
+BAD_INPUT = 2
+INTERRUPTED = 130
+COMMANDS = f"""\
+commands, which need no window:
+  {PROGRAM} order INPUT... --out order.csv   find the order and write the order table
+  {PROGRAM} export order.csv OUT             write the stack, a folder or a contact sheet
+
+Each has its own --help."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    commands = {"order": (_parse_order, _order), "export": (_parse_export, _export)}
+    if words and words[0] in commands:
+        parse, run = commands[words.pop(0)]
+    else:
+        parse, run = _parse_window, _window
+    options = parse(words)
+
+    from slide_sequencer.model import InputError
+
+    try:
+        run(options)
+    except (InputError, OSError, MemoryError) as error:
+        _say(f"{PROGRAM}: error: {str(error) or 'There is not enough memory.'}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0
+
+
+def _parse_window(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        PROGRAM,
+        description="Recover the order of serial sections from their images, in napari.",
+        epilog=COMMANDS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "path",
+        metavar="PATH",
+        nargs="?",
+        type=Path,
+        help="a folder, image file, order table or project file (default: a shuffled sample)",
+    )
+    parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
+    return parser.parse_args(words)
+
+
+def _window(options: argparse.Namespace) -> None:
+    from slide_sequencer.model import InputError
+
+    if options.path and not options.path.exists():
+        raise InputError(f"{options.path} does not exist. The commands are order and export.")
+    displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, displays)):
+        raise InputError("There is no display for the window. Use order and export without one.")
+    try:
+        import qtpy  # noqa: F401
+    except ImportError as error:
+        raise InputError(
+            f'The window needs Qt: pip install "napari-slide-sequencer[pyqt6]" ({error}).'
+        ) from error
+
+    from slide_sequencer.widgets.workbench import launch
+
+    launch(options.path)
+
+
+def _parse_order(words: list[str]) -> argparse.Namespace:
+    from slide_sequencer.solvers import DEFAULT_SOLVER, SOLVERS
+
+    choice = argparse.ArgumentParser(f"{PROGRAM} order", add_help=False, allow_abbrev=False)
+    choice.add_argument(
+        "--solver",
+        metavar="NAME",
+        choices=SOLVERS,
+        help=f"{', '.join(SOLVERS)} (default: {DEFAULT_SOLVER}); with --help, list its options",
+    )
+    parser = argparse.ArgumentParser(
+        choice.prog,
+        description="Find the order of the sections and write the order table.",
+        parents=[choice],
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("inputs", metavar="INPUT", nargs="+", help="folders, images, or one table or project file")
+    add("--out", metavar="FILE", required=True, type=Path, help="order.csv, or NAME.sequencer.json")
+    add("--seed", metavar="N", type=int, default=0, help="repeats a run exactly (default: 0)")
+    add(
+        "--from-current",
+        action="store_true",
+        help="keep the given order unless it is clearly wrong",
+    )
+    add("--split", action="store_true", help="slides carry several sections: order each")
+    add(
+        "--consecutive",
+        choices=("rows", "columns", "snake"),
+        help="split, and keep each slide's sections together in this order",
+    )
+    add("--channel", metavar="NAME", help="order by one channel, by name or number from 1")
+    add("--no-grouping", action="store_true", help="never take files as one section's channels")
+    solver = choice.parse_known_args(words)[0].solver
+    if solver or not {"-h", "--help"} & set(words):
+        _add_solver_options(parser, solver or DEFAULT_SOLVER)
+    parser.set_defaults(solver=DEFAULT_SOLVER)
+    return parser.parse_intermixed_args(words)
+
+
+def _add_solver_options(parser: argparse.ArgumentParser, solver: str) -> None:
+    from slide_sequencer.solvers import get_solver
+
+    group = parser.add_argument_group(f"options of {solver}")
+    for name, field in get_solver(solver).parameters.model_fields.items():
+        kind: dict[str, Any] = {"metavar": "VALUE"}  # The solver converts and checks the text.
+        if field.annotation is bool:
+            kind = {"action": argparse.BooleanOptionalAction}
+        elif get_origin(field.annotation) is Literal:
+            kind = {"choices": get_args(field.annotation)}
+        text = f"{field.description or field.title} (default: {field.default})"
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            dest=f"parameter {name}",
+            default=argparse.SUPPRESS,
+            help=text.replace("%", "%%"),
+            **kind,
+        )
+
+
+def _order(options: argparse.Namespace) -> None:
+    from slide_sequencer import api, writers
+    from slide_sequencer.model import InputError
+
+    saved_work = [p for p in options.inputs if writers.is_table(p) or writers.is_project(p)]
+    if options.no_grouping and saved_work == options.inputs:
+        raise InputError("--no-grouping is for images: a table or project file lists its channels.")
+    out = options.out
+    is_input = any(Path(path).resolve() == out.resolve() for path in saved_work)
+    if writers.is_project(out) and out.exists() and not is_input:
+        raise InputError(f"{out} exists and may hold other work. Choose another name.")
+    parameters = {
+        name.removeprefix("parameter "): value
+        for name, value in vars(options).items()
+        if name.startswith("parameter ")
+    }
+    channel = options.channel
+    with _progress() as progress:
+        opened = api.open(
+            options.inputs,
+            split=options.split,
+            consecutive=options.consecutive,
+            progress=progress,
+            **({"group_channels": False} if options.no_grouping else {}),
+        )
+        _say(*opened.series.notices)
+        api.check_save(opened, out)
+        result = api.order(
+            opened,
+            options.solver,
+            seed=options.seed,
+            from_current=options.from_current,
+            channel=int(channel) - 1 if channel and channel.isdecimal() else channel,
+            progress=progress,
+            **parameters,
+        )
+    api.save(result, out)
+    _say(*_findings(result), _summary(result, out))
+    if not (options.split or options.consecutive):
+        from slide_sequencer.readers.split import seems_split
+
+        if seems_split(result.series):
+            _say("The slides seem to carry several sections each. To order those, add --split.")
+
+
+def _findings(result: "Result") -> Iterator[str]:
+    by_id = result.series.by_id
+    for section, reason in result.arrangement.aside.items():
+        yield f"Set aside {by_id[section].name}: {reason}"
+    if result.run:
+        for move in result.run.moves:
+            name = by_id[move.section].name
+            yield f"Moved {name} from position {move.before} to {move.after}: {move.reason}"
+        yield from result.run.notes
+
+
+def _summary(result: "Result", out: Path) -> str:
+    joins = result.arrangement.joins
+    return (
+        f"Wrote {out}. Sections: {len(result.sections)}; set aside: "
+        f"{len(result.arrangement.aside)}; doubtful joins: {sum(map(result.is_doubtful, joins))} "
+        f"of {len(joins)}."
+    )
+
+
+def _parse_export(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        f"{PROGRAM} export",
+        description="Write the sections in order, with the order table and a record of the method.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("source", metavar="TABLE", help="an order table or project file, or images as they lie")
+    add("out", metavar="OUT", help="the file or folder to make")
+    add(
+        "--format",
+        metavar="NAME",
+        help="ome-tiff (.ome.tif), imagej, ome-zarr (.ome.zarr), nifti (.nii.gz), sheet (.pdf, "
+        ".png) or table (.csv); sections, files or quicknii for a folder (default: by OUT's name)",
+    )
+    add(
+        "--align",
+        action=argparse.BooleanOptionalAction,
+        help="lay each section on its neighbours (default: as the table says, usually not)",
+    )
+    add("--spacing", metavar="UM", type=float, help="micrometres between planes")
+    add("--pixel-size", metavar="UM", type=float, help="micrometres per pixel, before reducing")
+    add("--interval", metavar="N", type=int, help="one section in N was imaged")
+    add("--downsample", metavar="N", type=float, default=1, help="reduce the size N times")
+    add("--overwrite", action="store_true", help="replace an earlier export")
+    return parser.parse_args(words)
+
+
+def _export(options: argparse.Namespace) -> None:
+    from slide_sequencer import api
+
+    with _progress() as progress:
+        result = api.open(options.source, progress=progress)
+        _say(*result.series.notices)
+        done = api.export(**vars(options) | {"source": result}, progress=progress)
+    _say(*done.notes, *(f"Wrote {path}" for path in done.paths))
+
+
+@contextmanager
+def _progress() -> Iterator["Progress | None"]:
+    """Yield a callback that draws a bar, or None where no terminal would show it."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+
+    from tqdm import tqdm
+
+    with tqdm(leave=False, bar_format="{desc} {percentage:3.0f}%|{bar}| {remaining}") as bar:
+
+        def show(step: str, done: int, total: int) -> None:
+            if (step, total) != (bar.desc, bar.total):
+                bar.desc = step
+                bar.reset(total)
+            bar.update(done - bar.n)
+
+        yield show
+
+
+def _say(*lines: str) -> None:
+    """Print on standard error, over any progress bar."""
+    from slide_sequencer.writers.names import printable
+
+    for line in lines:
+        print("\r\x1b[K" * sys.stderr.isatty() + printable(line), file=sys.stderr)

@@ -1,0 +1,102 @@
+"""The table of export formats. Each has one module here, which is imported when it is used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from slide_sequencer.model import InputError, Work
+
+if TYPE_CHECKING:
+    from slide_sequencer.stack import Stack
+
+
+@dataclass(frozen=True)
+class Writer:
+    """What the module of a format provides, as its ``WRITER``.
+
+    Attributes
+    ----------
+    write
+        Called as ``write(stack, path, name, work)``. It makes a file or folder at the temporary
+        `path`, which is later given the `name`.
+    size
+        The bytes that it will write, before any compression.
+    check
+        Raises `InputError` if the format cannot hold the stack. Otherwise it returns what the
+        user should know about how it is held. It reads no pixels.
+    """
+
+    write: Callable[["Stack", Path, str, Work], None]
+    size: Callable[["Stack"], int]
+    check: Callable[["Stack"], list[str]] = lambda stack: []
+
+
+@dataclass(frozen=True)
+class Format:
+    """One row of the table.
+
+    Attributes
+    ----------
+    purpose
+        The programs or the job that it is for.
+    suffixes
+        How the output's name ends, the usual one first; none for a plain folder.
+    """
+
+    module: str
+    title: str
+    purpose: str
+    suffixes: tuple[str, ...] = ()
+
+    @property
+    def writer(self) -> Writer:
+        return resolve_name(f"{__name__}.{self.module}:WRITER")
+
+
+FORMATS = {
+    "ome-tiff": Format(
+        "ome_tiff",
+        "OME-TIFF stack",
+        "QuPath, Fiji, napari",
+        (".ome.tif", ".ome.tiff", ".tif", ".tiff"),
+    ),
+    "imagej": Format("imagej", "ImageJ hyperstack", "Fiji", (".tif", ".tiff")),
+    "ome-zarr": Format("ome_zarr", "OME-Zarr volume", "large volumes", (".ome.zarr", ".zarr")),
+    "nifti": Format("nifti", "NIfTI volume", "ITK-SNAP, 3D Slicer, ANTs", (".nii.gz", ".nii")),
+    "sections": Format("sections", "One OME-TIFF a section", "ABBA, QuPath, VALIS"),
+    "files": Format("files", "Numbered originals", "archives, any program"),
+    "quicknii": Format("quicknii", "QuickNII folder", "QuickNII, DeepSlice"),
+    "sheet": Format("sheet", "Contact sheet", "re-sorting the glass slides", (".pdf", ".png")),
+    "table": Format("table", "Order table alone", "spreadsheets, scripts", (".csv",)),
+}
+
+
+def choose_format(out: Path, name: str | None = None) -> str:
+    """Return the format of an output: the one named, or else the one that its name implies.
+
+    Raises
+    ------
+    InputError
+        If there is no such format, or it does not suit the output's name.
+    """
+    ending = out.name.lower()
+    if name is None:
+        for name, entry in FORMATS.items():
+            if ending.endswith(entry.suffixes):
+                return name
+        endings = ", ".join(entry.suffixes[0] for entry in FORMATS.values() if entry.suffixes)
+        folders = ", ".join(name for name, entry in FORMATS.items() if not entry.suffixes)
+        raise InputError(
+            f"The name {out.name} does not tell the format. End it in one of {endings}, "
+            f"or choose a format that makes a folder: {folders}."
+        )
+    if name not in FORMATS:
+        raise InputError(f"There is no format '{name}'. Choose from: {', '.join(FORMATS)}.")
+    suffixes = FORMATS[name].suffixes
+    if suffixes and not ending.endswith(suffixes):
+        raise InputError(f"For {name}, the name {out.name} must end in {' or '.join(suffixes)}.")
+    if name == "imagej" and ending.endswith((".ome.tif", ".ome.tiff")):
+        raise InputError(f"Other programs would take {out.name} for OME-TIFF. Leave out .ome.")
+    return name

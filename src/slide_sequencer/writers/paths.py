@@ -1,0 +1,57 @@
+"""How saved work refers to image files, and which files must never be written to."""
+
+import os
+from pathlib import Path, PurePath
+
+from slide_sequencer.model import InputError, Series
+from slide_sequencer.readers import source_files
+
+PROJECT_SUFFIX = ".sequencer.json"
+#: Spreadsheets save tab-separated text under the last two.
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def is_table(path: str | os.PathLike[str]) -> bool:
+    """Return whether a path is, by its name, an order table."""
+    return os.fspath(path).lower().endswith(TABLE_SUFFIXES)
+
+
+def is_project(path: str | os.PathLike[str]) -> bool:
+    """Return whether a path is a project file by its name, which a copy may have changed."""
+    return os.fspath(path).lower().endswith(".json")
+
+
+def reference_to(file: Path, folder: Path) -> str:
+    """Return a file's path from a resolved folder, or in full if it lies on another drive."""
+    try:
+        return PurePath(os.path.relpath(file.parent.resolve() / file.name, folder)).as_posix()
+    except ValueError:
+        return file.as_posix()
+
+
+def referred_to(reference: str, folder: Path) -> Path:
+    """Return the file that a reference names, whichever system's separators it has."""
+    return Path(os.path.normpath(folder / reference.replace("\\", "/")))
+
+
+def protect_sources(series: Series, out: Path) -> None:
+    """Refuse an output that is a source image, holds one or lies inside one.
+
+    Raises
+    ------
+    InputError
+        If writing `out` would change a source.
+    """
+    target = out.resolve()
+    targets = [path for path in (target, *target.parents) if os.path.lexists(path)]
+    exists = target in targets
+    for source in {file for section in series.sections for file in source_files(section)}:
+        if not source.exists():
+            continue
+        holders = (*source.parents, *source.resolve().parents) if target.is_dir() else ()
+        if (exists and any(map(target.samefile, (source, *holders)))) or (
+            source.is_dir() and any(map(source.samefile, targets))
+        ):
+            raise InputError(
+                f"Writing {out} would change the source image {source.name}. Choose another name."
+            )

@@ -1,0 +1,175 @@
+"""What a project file holds. Sections are referred to by their index in `Saved.sections`."""
+
+import base64
+import json
+import math
+import zlib
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from slide_sequencer.model import HandPose, InputError, JoinScore, MaskEdit, Pose, Run, Settings
+
+#: Raised with each change that an earlier version of the program would misread.
+FORMAT = 1
+#: Masks are painted on reduced copies, which are far smaller than this.
+MAX_MASK_PIXELS = 2**24
+#: No angle, shift or size comes near this.
+MAX_VALUE = 1e7
+
+
+@dataclass(frozen=True)
+class SavedMask:
+    """Brush strokes, as in `MaskEdit`, with its bytes in Base64."""
+
+    shape: tuple[int, int]
+    strokes: str
+
+    @classmethod
+    def of(cls, edit: MaskEdit) -> "SavedMask":
+        return cls(edit.shape, base64.b64encode(edit.packed).decode())
+
+    @property
+    def edit(self) -> MaskEdit:
+        return MaskEdit(self.shape, base64.b64decode(self.strokes))
+
+
+@dataclass(frozen=True)
+class SavedSection:
+    """One section.
+
+    Attributes
+    ----------
+    file
+        Relative to `Saved.root`; None for an array.
+    fingerprint
+        Recognises the file or array under another name; empty if it could not be read.
+    """
+
+    name: str
+    file: str | None = None
+    part: str = ""
+    fingerprint: str = ""
+    pose: Pose | None = None
+    hand_pose: HandPose | None = None
+    mask: SavedMask | None = None
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A whole project file.
+
+    Attributes
+    ----------
+    root, absolute_root
+        The folder that holds all images, from the project file and in full.
+    folders
+        Those that were opened whole, relative to the root.
+    sections
+        In input order.
+    run
+        Its moves name sections by their index, as text.
+    """
+
+    format: int
+    software: str
+    name: str
+    root: str
+    absolute_root: str
+    sections: list[SavedSection]
+    order: list[int | None]
+    aside: list[tuple[int, str]] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    spacing: float | None = None
+    kept: list[int] = field(default_factory=list)
+    confirmed: list[tuple[int, int]] = field(default_factory=list)
+    first: int | None = None
+    last: int | None = None
+    orientation: Pose = field(default_factory=Pose)
+    scores: list[tuple[int, int, JoinScore]] = field(default_factory=list)
+    unsure_faces: list[int] = field(default_factory=list)
+    settings: Settings = field(default_factory=Settings)
+    run: Run | None = None
+
+    __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
+
+
+@cache
+def _adapter() -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Saved)
+
+
+def dump(saved: Saved) -> str:
+    """Return the text of a project file, which is ASCII, so that no editor can garble it."""
+    return json.dumps(_adapter().dump_python(saved, exclude_none=True, warnings=False)) + "\n"
+
+
+def load(path: Path) -> Saved:
+    """Read and check a project file.
+
+    Raises
+    ------
+    InputError
+        If it is none, is damaged, or is of a later format.
+    """
+    from pydantic import ValidationError
+
+    try:
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} is damaged or is not a project file: {error}.") from error
+    if not isinstance(data, dict) or not {"format", "sections"} <= data.keys():
+        raise InputError(f"{path.name} is not a Slide Sequencer project file.")
+    if isinstance(data["format"], int) and data["format"] > FORMAT:
+        raise InputError(f"{path.name} is from a later Slide Sequencer. Update to open it.")
+    try:
+        saved: Saved = _adapter().validate_python(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    else:
+        problem = _inconsistency(saved)
+    if problem:
+        raise InputError(f"{path.name} is damaged: {problem}.")
+    return saved
+
+
+def _inconsistency(saved: Saved) -> str:
+    """Return what is wrong with values that have the right types, or nothing."""
+    settings = saved.settings
+    placed = [index for index in saved.order if index is not None]
+    if sorted(placed + [index for index, _ in saved.aside]) != list(range(len(saved.sections))):
+        return "order and aside do not hold each section once"
+    paths = (saved.root, saved.absolute_root, *saved.folders, *(s.file for s in saved.sections))
+    if any("\0" in path for path in paths if path):
+        return "a path is impossible"
+    sizes = (settings.thickness, settings.pixel_size, settings.interval, saved.spacing)
+    if any(size is not None and not 0 < size < MAX_VALUE for size in sizes):
+        return "a size is out of range"
+    if (settings.channel or 0) < 0:
+        return "the channel is negative"
+    poses = (saved.orientation, *(section.pose for section in saved.sections if section.pose))
+    if any(max(abs(pose.shift_y), abs(pose.shift_x)) > MAX_VALUE for pose in poses):
+        return "a shift is out of range"
+    if any(not 0 <= score.confidence <= 1 for _, _, score in saved.scores):
+        return "a confidence is out of range"
+    for section in saved.sections:
+        if section.mask and not _is_whole(section.mask):
+            return f"the mask of {section.name} cannot be read"
+    return ""
+
+
+def _is_whole(mask: SavedMask) -> bool:
+    size = math.prod(mask.shape)
+    if min(mask.shape) < 1 or size > MAX_MASK_PIXELS:
+        return False
+    stream = zlib.decompressobj()
+    try:
+        return len(stream.decompress(mask.edit.packed, size + 1)) == size and stream.eof
+    except (ValueError, zlib.error):
+        return False
