@@ -89,7 +89,7 @@ def test_jpeg_is_decoded_at_reduced_size(save, smooth, only, reads):
     section = only(save("a.jpg", image, quality=95))
     for level in range(5):
         assert np.abs(section.read(level) - block_mean(image, level)).mean() < 4
-    assert [level for level, _ in reads] == [0, 1, 2, 3, 3]
+    assert [level for level, _ in reads] == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(

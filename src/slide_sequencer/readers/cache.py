@@ -77,7 +77,7 @@ class MemoryCache:
 
 #: Previews and overviews.
 reduced = MemoryCache(256 * MEGABYTE)
-#: Strips and whole images that were decoded for the sake of a part of them.
+#: Decoded strips and whole images, from which further tiles and levels are taken.
 decoded = MemoryCache(192 * MEGABYTE)
 
 

@@ -125,19 +125,17 @@ def _add_other_words(candidates: dict[str, Group], texts: dict[str, Section]) ->
     for text, section in texts.items():
         if section.id in used:
             continue
-        for match in re.finditer(r"(?=(?<![^\W_])([^\W_]+(?:-[^\W_]+)?))", text):
-            for label in dict.fromkeys((match[1], match[1].partition("-")[0])):
-                template = re.sub(rf"(?<![^\W_]){re.escape(label)}(?![^\W_])", _SLOT, text)
-                if not (group := candidates.get(template)):
-                    continue
-                if _OVERLAY.fullmatch(label):
-                    overlays[section.id] = section, group
-                elif (
-                    not section.rgb
-                    and not _OTHER_SECTION.fullmatch(label)
-                    and any(re.fullmatch(_NUCLEAR, name, re.IGNORECASE) for name in group)
-                ):
-                    group[label] = section
+        for label in {*re.findall(r"[^\W_]+", text), *re.findall(r"[^\W_]+-[^\W_]+", text)}:
+            if not (group := candidates.get(text.replace(label, _SLOT))):
+                continue
+            if _OVERLAY.fullmatch(label):
+                overlays[section.id] = section, group
+            elif (
+                not section.rgb
+                and not _OTHER_SECTION.fullmatch(label)
+                and any(re.fullmatch(_NUCLEAR, name, re.IGNORECASE) for name in group)
+            ):
+                group[label] = section
     return [section for section, group in overlays.values() if len(group) > 1 and _alike(group)]
 
 

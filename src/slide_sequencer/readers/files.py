@@ -1,5 +1,6 @@
 """Find the files that are sections."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -82,7 +83,12 @@ def listing(items: Iterable[Path | str], most: int = 5) -> str:
 
 
 def _path_key(path: Path) -> tuple[object, ...]:
-    return [_natural(part) for part in (*path.parent.parts, path.stem)], str(path)
+    return _folder_key(path.parent), _natural(path.stem), path.name
+
+
+@functools.lru_cache(maxsize=64)
+def _folder_key(folder: Path) -> list[object]:
+    return [(_natural(part), part) for part in folder.parts]
 
 
 def is_folder(path: Path) -> bool:

@@ -112,8 +112,9 @@ class Pyramid:
         index, factors = self._choose(level)
         stored = self.scene.levels[index]
         needed = _scale(region, factors, stored.shape)
-        # What is read in full is not wanted again, unless to find the background.
-        keep = needed != whole(stored.shape) or self.scene.alpha
+        # A large level that is read in full is not wanted again, unless to find its background.
+        small = math.prod(stored.shape) <= cache.LARGE_PIXELS
+        keep = small or needed != whole(stored.shape) or self.scene.alpha
         held: dict[int, Array] = {}
         if factors == (1, 1) and area(needed) == area(region) and not self.scene.alpha:
             return self._fetch(index, needed, held, keep)

@@ -187,6 +187,18 @@ def test_a_slide_with_label_macro_and_pyramid_is_one_section(tmp_path, only, des
     assert {section.read(level).min() for level in range(7)} == {200}
 
 
+@pytest.mark.parametrize("steps", [(1, 4, 16, 32), (1, 2, 8, 32)])
+@pytest.mark.parametrize("options", [{"metadata": None}, {}], ids=["plain", "shaped"])
+@pytest.mark.parametrize("flagged", [True, False])
+def test_levels_at_uneven_steps_belong_to_their_slide(tmp_path, only, steps, options, flagged):
+    with tifffile.TiffWriter(path := tmp_path / "slide.tif") as file:
+        for step in steps:
+            level = np.full((1500 // step, 2100 // step), step, np.uint8)
+            file.write(level, tile=(64, 64), subfiletype=int(flagged and step > 1), **options)
+    section = only(path)
+    assert tuple(section.read(step.bit_length() - 1).max() for step in steps) == steps
+
+
 def test_the_files_of_an_ome_set_are_not_repeated(tmp_path, save, noise):
     stack = noise(3, 10, 12)
     data = "".join(

@@ -78,7 +78,7 @@ def find_images(file: Any, ome: list[ElementTree.Element]) -> tuple[list[Image],
     if kind in _SLIDE_KINDS:
         slide = max(everything, key=_pixels)
         return [_image(slide, name="", focus=True)], False
-    tissue = _without_associated(everything)
+    tissue = _without_associated(_gather_levels(everything))
     if kind in ("generic", "shaped") and _are_loose_pages(tissue):
         levels = (level for series in tissue for level in series.levels)
         pages = [page for level in levels for page in level.pages if not page.keyframe.is_reduced]
@@ -109,6 +109,35 @@ def _lacks_pages(file: Any) -> bool:
 
 def _pixels(series: Any) -> int:
     return int(series.keyframe.imagelength * series.keyframe.imagewidth)
+
+
+def _gather_levels(everything: list[Any]) -> list[Any]:
+    """Give slides the levels that tifffile leaves apart, as it does where the steps are uneven."""
+    if not any(series.keyframe.is_tiled for series in everything):
+        return everything
+    slides: list[Any] = []
+    for series in sorted(everything, key=_pixels, reverse=True):
+        owner = next((slide for slide in slides if _is_level(series, slide)), None)
+        if owner is not None:
+            owner.levels[:] = sorted(owner.levels + series.levels, key=_pixels, reverse=True)
+        else:
+            slides.append(series)
+    return sorted(slides, key=everything.index)
+
+
+def _is_level(series: Any, slide: Any) -> bool:
+    page, full = series.keyframe, slide.keyframe
+    if not (page.is_tiled and full.is_tiled) or page.subifds or is_associated(series.name):
+        return False
+    step = round(full.imagewidth / page.imagewidth)
+    return (
+        step > 1
+        and (series.axes, series.dtype) == (slide.axes, slide.dtype)
+        and all(
+            abs(large / step - small) <= 1 if axis in "YX" else large == small
+            for axis, large, small in zip(series.axes, slide.shape, series.shape, strict=True)
+        )
+    )
 
 
 def _without_associated(everything: list[Any]) -> list[Any]:
