@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from slide_sequencer.model import Array, InputError, MaskSettings, Result, Section, Work
+from slide_sequencer.evidence.canvases import remember
+from slide_sequencer.model import Array, InputError, MaskEdit, MaskSettings, Result, Section, Work
 from slide_sequencer.readers import preview
 from slide_sequencer.tissue.background import to_grey
 from slide_sequencer.tissue.mask import Polarity, tissue_mask, usual_polarity
@@ -31,31 +32,26 @@ def tissue_masks(
         Each on the grid of its section's `preview`.
     """
     sections = result.sections if sections is None else sections
-    masks = found_masks(result, sections, work=work)
-    for index, section in enumerate(sections):
-        if edit := result.arrangement.masks.get(section.id):
-            masks[index] = edit.applied_to(masks[index])
-    return masks
-
-
-def found_masks(
-    result: Result, sections: Sequence[Section], *, work: Work | None = None
-) -> list[Array]:
-    """Return `tissue_masks` without the brush strokes."""
     settings, channel, memo = result.settings.mask, result.settings.channel, result.series.memo
     # Only the latest settings are remembered, since a slider passes through many.
     key, packed = memo.get("masks", (None, {}))
     if key != (settings, channel):
         packed = {}
         memo["masks"] = (settings, channel), packed
-    missing = [section for section in sections if section.content not in packed]
-    if missing:
-        find = partial(_packed_mask, settings, channel, series_polarity(result))
-        found = (work or Work()).map("Finding tissue", find, missing)
-        packed.update(zip((section.content for section in missing), found, strict=True))
+    edits = [result.arrangement.masks.get(section.id) for section in sections]
+
+    def find(missing: list[int]) -> list[tuple[Array, int]]:
+        return (work or Work()).map(
+            "Finding tissue",
+            partial(_packed_mask, settings, channel, series_polarity(result)),
+            [sections[index] for index in missing],
+            [edits[index] for index in missing],
+        )
+
+    keys = [(section.content, edit) for section, edit in zip(sections, edits, strict=True)]
     return [
         np.unpackbits(bits, axis=1, count=columns).view(bool)
-        for bits, columns in (packed[section.content] for section in sections)
+        for bits, columns in remember(packed, keys, find)
     ]
 
 
@@ -79,7 +75,11 @@ def _grey(section: Section, channel: int | None) -> Array:
 
 
 def _packed_mask(
-    settings: MaskSettings, channel: int | None, usual: Polarity, section: Section
+    settings: MaskSettings,
+    channel: int | None,
+    usual: Polarity,
+    section: Section,
+    edit: MaskEdit | None,
 ) -> tuple[Array, int]:
-    mask = tissue_mask(_grey(section, channel), settings, usual=usual)
+    mask = tissue_mask(_grey(section, channel), settings, usual=usual, edit=edit)
     return np.packbits(mask, axis=1), mask.shape[1]

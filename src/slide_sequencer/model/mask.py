@@ -57,7 +57,7 @@ class MaskEdit:
         )
         return stored[np.ix_(rows, columns)]
 
-    def applied_to(self, mask: Array) -> Array:
-        """Return a mask with these strokes on it."""
-        strokes = self.strokes(mask.shape)
-        return np.where(strokes == 0, mask, strokes > 0)
+    def erased_from(self, other: "MaskEdit | None") -> "MaskEdit":
+        """Return another section's strokes with what is erased here erased there too."""
+        strokes = other.strokes(other.shape) if other else np.zeros(self.shape, np.int8)
+        return self.from_strokes(np.where(self.strokes(strokes.shape) < 0, -1, strokes))

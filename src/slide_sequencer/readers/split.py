@@ -6,11 +6,28 @@ from itertools import pairwise
 
 import numpy as np
 
-from slide_sequencer.model import Array, InputError, Join, Section, SectionId, Series, Work, join_of
+from slide_sequencer.model import (
+    Array,
+    InputError,
+    Join,
+    Result,
+    Section,
+    SectionId,
+    Series,
+    Work,
+    join_of,
+)
+from slide_sequencer.model.edits import with_order
 from slide_sequencer.readers.display import preview
 from slide_sequencer.readers.regions import crop, uncrop
 from slide_sequencer.tissue.background import to_grey
-from slide_sequencer.tissue.outlines import Direction, box, in_reading_order, outline_sections
+from slide_sequencer.tissue.outlines import (
+    Direction,
+    box,
+    in_reading_order,
+    is_box,
+    outline_sections,
+)
 from slide_sequencer.tissue.slide import Support, find_sections
 
 Regions = Mapping[SectionId, Sequence[Array]]
@@ -98,11 +115,55 @@ def split_series(
     return replace(series, sections=tuple(sections)), frozenset(joins)
 
 
+def split_result(
+    result: Result, regions: Regions, *, consecutive: Direction | None = None
+) -> Result:
+    """Split the slides as `split_series` does, and keep the work done on unchanged sections.
+
+    The sections of a slide that is cut anew, or is `consecutive`, take the place of its first.
+    """
+    series, joins = split_series(result.series, regions, consecutive=consecutive)
+    before, after = _by_slide(result.series), _by_slide(series)
+    old = result.arrangement
+    order, aside = list(old.order), dict(old.aside)
+    for slide, sections in after.items():
+        former = before[slide]
+        if set(former) == set(sections) and not (consecutive and len(sections) > 1):
+            continue
+        places = [index for index, section in enumerate(order) if section in former]
+        reasons = {section: aside.pop(section) for section in former if section in aside}
+        order = [section for section in order if section not in former]
+        if places:
+            aside |= {section: reasons[section] for section in sections if section in reasons}
+            order[places[0] : places[0]] = [s for s in sections if s not in aside]
+        else:
+            aside |= dict.fromkeys(sections, reasons[former[0]])
+    arrangement = replace(
+        old,
+        aside=aside,
+        kept=old.kept.intersection(series.by_id),
+        confirmed=old.confirmed | joins,
+        hand_poses={s: pose for s, pose in old.hand_poses.items() if s in series.by_id},
+        masks={s: edit for s, edit in old.masks.items() if s in series.by_id},
+    )
+    arrangement = with_order(arrangement, order)
+    if series.by_id == result.series.by_id:
+        return replace(result, arrangement=arrangement)
+    return Result(series, arrangement, result.settings)
+
+
+def _by_slide(series: Series) -> dict[SectionId, list[SectionId]]:
+    sections: dict[SectionId, list[SectionId]] = {}
+    for section in series.sections:
+        sections.setdefault(uncrop(section)[0].id, []).append(section.id)
+    return sections
+
+
 def _cut(slide: Section, outline: Array) -> Section:
-    corners = np.rint(outline).astype(int)
+    corners = np.clip(np.rint(outline).astype(int), 0, slide.shape[::-1])
     low, high = corners.min(axis=0), corners.max(axis=0)
-    is_box = len(corners) == 4 and ((corners == low) | (corners == high)).all()
-    return crop(slide, [*low.tolist(), *(high - low).tolist()], outline=() if is_box else corners)
+    xywh = [*low.tolist(), *(high - low).tolist()]
+    return crop(slide, xywh, outline=() if is_box(corners) else corners)
 
 
 def _support_needed(supports: Sequence[Support]) -> Support:

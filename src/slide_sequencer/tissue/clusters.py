@@ -30,6 +30,8 @@ SOLID, ELONGATED = 0.7, 4.0
 #: Peers whose detail correlates this well, at some angle and face, resemble each other.
 ALIKE = 0.55
 TURNS = np.arange(0, 360, 8)
+#: Clusters smaller than this many pixels across are specks.
+LEAST_SIZE = 16
 #: More pieces than this are scattered signal, not sections.
 MOST_PIECES = 200
 
@@ -129,14 +131,16 @@ def find_clusters(contrast: Array, tissue: Array) -> tuple[Array, bool]:
     def fragment(small: _Cluster, large: _Cluster, gap: float) -> bool:
         near = min(FRAGMENT * usual if small.whole else np.inf, APART * large.size)
         if small.area > MINOR * large.area:
-            near = min(near, 2 * TORN * large.size)
+            near = 0 if small.in_row([large]) else min(near, 2 * TORN * large.size)
         return small.area < PEER * large.area and gap < near
 
     clusters, _ = _merge(clusters, links, fragment)
     clusters.sort(key=lambda cluster: -cluster.area)
     major = [c for c in clusters if c.area > MINOR * clusters[0].area]
     palest = PALER * np.median([c.stain(contrast) for c in major]) if len(major) > 1 else np.inf
-    clusters = [c for c in clusters if c in major or (c.in_row(major) and c.stain(contrast) > palest)]
+    clusters = [
+        c for c in clusters if c in major or (c.in_row(major) and c.stain(contrast) > palest)
+    ]
     numbers = np.zeros(len(areas), np.int32)
     for number, cluster in enumerate(clusters, 1):
         numbers[list(cluster.members)] = number
@@ -154,7 +158,9 @@ def spanning_links(pieces: Array) -> list[Link]:
     for a, b in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         border = owner[a] != owner[b]
         gaps = distance[a][border] + distance[b][border]
-        links += zip(gaps.tolist(), owner[a][border].tolist(), owner[b][border].tolist(), strict=True)
+        links += zip(
+            gaps.tolist(), owner[a][border].tolist(), owner[b][border].tolist(), strict=True
+        )
     group, tree = np.arange(pieces.max() + 1), []
     for gap, a, b in sorted(links):
         if group[a] != group[b]:
@@ -201,6 +207,8 @@ def _are_halves(contrast: Array, a: _Cluster, b: _Cluster, gap: float) -> bool:
 
 def _convincing(contrast: Array, clusters: list[_Cluster]) -> bool:
     """Whether clusters, the largest first, stand in rows or resemble each other."""
+    if clusters[0].size < LEAST_SIZE or np.mean([c.whole for c in clusters]) < 0.5:
+        return False
     if len(clusters) > 2 and np.mean([c.in_row(clusters) for c in clusters]) > 0.7:
         return True
     return any(

@@ -31,7 +31,9 @@ def brightness_lean(difference: Array) -> float:
     return float(rows @ difference @ columns / (rows @ np.abs(difference) @ columns + 1e-9))
 
 
-def level_glass(grey: Array, *, dark: bool | None = None, usually_dark: bool = True) -> tuple[Array, float]:
+def level_glass(
+    grey: Array, *, dark: bool | None = None, usually_dark: bool = True
+) -> tuple[Array, float]:
     """Subtract the glass, however unevenly it is lit.
 
     Parameters

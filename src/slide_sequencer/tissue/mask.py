@@ -6,7 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from slide_sequencer.model import Array, MaskSettings
+from slide_sequencer.model import Array, MaskEdit, MaskSettings
 from slide_sequencer.tissue.background import find_padding, rim
 from slide_sequencer.tissue.contrast import brightness_lean, edge_level, level_glass
 from slide_sequencer.tissue.morphology import (
@@ -17,6 +17,7 @@ from slide_sequencer.tissue.morphology import (
     grow,
     label,
     side_of,
+    thickness,
 )
 
 Polarity = Literal["dark", "bright", "outlined", "everywhere"]
@@ -56,7 +57,9 @@ def usual_polarity(greys: Sequence[Array]) -> Polarity:
     return "dark" if dark else "bright"
 
 
-def tissue_mask(grey: Array, settings: MaskSettings, *, usual: Polarity = "dark") -> Array:
+def tissue_mask(
+    grey: Array, settings: MaskSettings, *, usual: Polarity = "dark", edit: MaskEdit | None = None
+) -> Array:
     """Tell tissue from glass.
 
     Parameters
@@ -66,6 +69,8 @@ def tissue_mask(grey: Array, settings: MaskSettings, *, usual: Polarity = "dark"
     usual
         The series' polarity, as from `usual_polarity`. It counts only where `settings` leave the
         polarity open, and a section that is clearly the opposite overrules it.
+    edit
+        Brush strokes. What was erased plays no part in choosing the pieces.
 
     Returns
     -------
@@ -74,8 +79,8 @@ def tissue_mask(grey: Array, settings: MaskSettings, *, usual: Polarity = "dark"
     polarity = usual if settings.polarity == "auto" else settings.polarity
     sigma = settings.smoothing / 100 * side_of(grey)
     if polarity == "everywhere":
-        return ~find_padding(grey)[0]
-    if polarity == "outlined":
+        mask = ~find_padding(grey)[0]
+    elif polarity == "outlined":
         mask = _enclosed(blur(grey, sigma / 2), settings.threshold)
     else:
         dark = polarity == "dark"
@@ -83,20 +88,24 @@ def tissue_mask(grey: Array, settings: MaskSettings, *, usual: Polarity = "dark"
         contrast, floor = level_glass(grey, dark=chosen, usually_dark=dark)
         contrast = blur(contrast, sigma)
         mask = contrast > edge_level(contrast, floor) * settings.threshold
+    strokes = edit.strokes(grey.shape) if edit else np.zeros(grey.shape, np.int8)
+    mask &= strokes >= 0
     if settings.pieces != "all":
         mask = drop_small(drop_slide_edges(mask), DUST if settings.pieces == "main" else 1)
     if settings.holes != "none":
         mask = fill_holes(mask, SMALL_HOLE * mask.sum() if settings.holes == "small" else np.inf)
-    return mask
+    return np.where(strokes == 0, mask, strokes > 0)
 
 
 def drop_slide_edges(mask: Array) -> Array:
     """Drop the thin pieces that run into the rim of the image."""
+    if not rim(mask).any():
+        return mask
     labels, areas = label(mask)
-    thickness = depth(np.pad(mask, 1))[1:-1, 1:-1]
+    inside = thickness(mask)
     kept = areas > 0
     kept[rim(labels)] = False
-    kept[labels[thickness > SLIDE_EDGE * thickness.max()]] = True
+    kept[labels[inside > SLIDE_EDGE * inside.max()]] = True
     return kept[labels]
 
 

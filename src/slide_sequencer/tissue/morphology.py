@@ -27,6 +27,11 @@ def grow(mask: Array, radius: float) -> Array:
     return depth(~mask) <= radius
 
 
+def thickness(mask: Array) -> Array:
+    """Return `depth`, with the rim of the image counted as outside."""
+    return depth(np.pad(mask, 1))[1:-1, 1:-1]
+
+
 def label(mask: Array) -> tuple[Array, Array]:
     """Number the pieces of a mask from 1, and return their areas, with 0 for the background."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))

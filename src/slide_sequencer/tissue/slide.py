@@ -9,7 +9,7 @@ from slide_sequencer.model import Array
 from slide_sequencer.tissue.clusters import find_clusters
 from slide_sequencer.tissue.contrast import edge_level, level_glass
 from slide_sequencer.tissue.mask import drop_slide_edges
-from slide_sequencer.tissue.morphology import blur, depth, drop_small, fill_holes, grow
+from slide_sequencer.tissue.morphology import blur, drop_small, fill_holes, grow, thickness
 from slide_sequencer.tissue.ribbon import find_ribbon
 
 #: Shares of the strong stain's contrast: where pieces end, and where well-stained ones do.
@@ -70,6 +70,6 @@ def find_sections(grey: Array) -> Slide:
 
 def _pieces(mask: Array) -> Array:
     """Return the solid pieces of a mask, without lines and crumbs."""
-    thickness = depth(np.pad(mask, 1))[1:-1, 1:-1]
-    radius = max(1.0, THIN * float(thickness.max()))
-    return drop_small(fill_holes(drop_slide_edges(grow(thickness > radius, radius) & mask)), CRUMB)
+    inside = thickness(mask)
+    radius = max(1.0, THIN * float(inside.max()))
+    return drop_small(fill_holes(drop_slide_edges(grow(inside > radius, radius) & mask)), CRUMB)

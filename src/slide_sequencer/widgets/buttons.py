@@ -1,0 +1,20 @@
+"""Buttons made in one call."""
+
+from collections.abc import Callable
+
+from qtpy.QtWidgets import QPushButton
+
+
+def button(text: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
+    """Return a button that calls `action`."""
+    made = QPushButton(text)
+    made.setToolTip(tooltip)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def tool_button(text: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
+    """Return a button that stays down while its tool is in use."""
+    made = button(text, tooltip, action)
+    made.setCheckable(True)
+    return made
