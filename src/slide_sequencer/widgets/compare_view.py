@@ -3,7 +3,15 @@
 from math import hypot
 
 from qtpy.QtCore import QPointF, QRectF, QSizeF, Qt, QTimer
-from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QTransform, QWheelEvent
+from qtpy.QtGui import (
+    QColor,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPolygonF,
+    QTransform,
+    QWheelEvent,
+)
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from slide_sequencer.model import Result, Section
@@ -149,11 +157,9 @@ class CompareView(QWidget):
         for section in self._sections():
             assert self._dock.project is not None
             transform = _placement(self._dock.project.result, section)
-            picture = self._dock.thumbnails.get(section, 0)
-            if picture and not picture.outline.isEmpty():
-                frame |= transform.map(picture.outline).boundingRect()
-            else:
-                frame |= transform.mapRect(thumbnails.WHOLE)
+            picture = self._dock.thumbnails.get(section, 0, tint="white")
+            outline = picture.outline if picture else QPolygonF(thumbnails.WHOLE)
+            frame |= transform.map(outline).boundingRect()
         margin = MARGIN * max(frame.width(), frame.height(), 1)
         return frame.adjusted(-margin, -margin, margin, margin)
 

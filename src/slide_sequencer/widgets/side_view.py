@@ -1,10 +1,14 @@
 """A cut through the aligned stack, in which a misplaced section shows as a line."""
 
-from qtpy.QtCore import QLineF, QPointF, QRectF, QSize, Qt
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from qtpy.QtCore import QLineF, QPointF, QRectF, QSize
 from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QTransform
 from qtpy.QtWidgets import QWidget
 
-from slide_sequencer.model import Result, Section
+from slide_sequencer.model import Result, SectionId
 from slide_sequencer.widgets import thumbnails
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.marks import SELECTED
@@ -14,9 +18,18 @@ NARROWEST, WIDEST = 3, 14
 #: The height of the band above the cut, for the signs of joins and the section in view.
 BAND = 10
 #: The side of the small picture that shows where the cut runs.
-KEY_SIDE = 56
+KEY_SIDE = 48
+LEFT = KEY_SIDE + 4
 #: The share of the stack's width that each column shows.
 CUT_WIDTH = 1 / 400
+#: The share of the tissue's size that is left free around it.
+MARGIN = 0.08
+CUT_COLOR = "#e8404a"
+
+
+class _Slice(NamedTuple):
+    picture: thumbnails.Picture
+    transform: QTransform
 
 
 class SideView(QWidget):
@@ -46,13 +59,13 @@ class SideView(QWidget):
         )
 
     def sizeHint(self) -> QSize:
-        return QSize(340, 100)
+        return QSize(300, 100)
 
     def column(self, index: int) -> QRectF:
         """Return where an entry is drawn."""
         width = self._column_width()
-        left = KEY_SIDE + 4 + (index - self._first) * width
-        return QRectF(left, BAND, width, self.height() - BAND)
+        left, right = (LEFT + round((i - self._first) * width) for i in (index, index + 1))
+        return QRectF(left, BAND, right - left, self.height() - BAND)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._moving_cut = event.position().x() < KEY_SIDE
@@ -64,77 +77,82 @@ class SideView(QWidget):
             self.offset = min(max(place.y() if self.across else place.x(), -0.5), 0.5)
             self.update()
         elif self._dock.project is not None:
-            start = self.column(0)
-            self._dock.project.go_to(int((event.position().x() - start.left()) // start.width()))
+            steps = (event.position().x() - LEFT) // self._column_width()
+            self._dock.project.go_to(self._first + int(steps))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         project = self._dock.project
-        if project is None or not project.arrangement.placed:
+        if project is None:
             return
         result, order = project.result, project.arrangement.order
         shown = self._follow(project.current, len(order))
-        by_id = result.series.by_id
-        sections = {index: by_id[entry] for index in shown if (entry := order[index])}
-        frame = self._frame(result)
+        slices = {index: self._slice(result, entry) for index in shown if (entry := order[index])}
+        loaded = {index: found for index, found in slices.items() if found}
         with QPainter(self) as painter:
-            for index, section in sections.items():
-                box = self.column(index)
-                self._paint(painter, result, section, self._cut(frame, box), box)
-            if project.current in sections:
-                self._paint_key(painter, result, sections[project.current], frame)
+            painter.fillRect(self.column(shown[0]) | self.column(shown[-1]), QColor("black"))
+            if loaded:
+                self._paint_cut(painter, loaded, project.current)
             here = self.column(project.current)
-            tick = QRectF(here.center().x() - 2, 0, 4, BAND).united(
-                QRectF(here.left(), 0, here.width(), BAND)
-            )
-            painter.fillRect(tick, QColor(SELECTED))
+            painter.fillRect(QRectF(here.left() - 1, 0, here.width() + 2, BAND), QColor(SELECTED))
             for index in shown:
                 if (join := self._dock.joins.after.get(index)) and join.marks:
                     centre = QPointF(self.column(index).right(), BAND / 2)
                     join.marks[0].paint(painter, centre, BAND - 2)
 
-    def _column_width(self) -> int:
+    def _column_width(self) -> float:
         count = len(self._dock.project.arrangement.order) if self._dock.project else 1
-        return min(max((self.width() - KEY_SIDE - 4) // count, NARROWEST), WIDEST)
+        return min(max((self.width() - LEFT) / count, NARROWEST), WIDEST)
 
     def _follow(self, current: int, count: int) -> range:
         """Return the entries to show, moving on only when the current one nears an edge."""
-        room = (self.width() - KEY_SIDE - 4) // self._column_width()
+        room = round((self.width() - LEFT) / self._column_width())
         margin = room // 10
         if not self._first + margin <= current < self._first + room - margin:
             self._first = current - room // 2
         self._first = max(min(self._first, count - room), 0)
         return range(self._first, min(self._first + room, count))
 
-    def _frame(self, result: Result) -> QRectF:
-        return thumbnails.around_centre(thumbnails.usual_size(result, result.aligned_pose))
+    def _slice(self, result: Result, identity: SectionId) -> _Slice | None:
+        # Tinted pictures are equally bright, so uneven staining draws no lines of its own.
+        section = result.series.by_id[identity]
+        picture = self._dock.thumbnails.get(section, 0, tint="white")
+        transform = thumbnails.placement(result.series, section, result.aligned_pose(identity))
+        return _Slice(picture, transform) if picture else None
 
     def _key_box(self) -> QRectF:
-        return QRectF(0, (self.height() + BAND - KEY_SIDE) / 2, KEY_SIDE, KEY_SIDE)
+        return QRectF(0, (self.height() + BAND - KEY_SIDE) // 2, KEY_SIDE, KEY_SIDE)
 
-    def _cut(self, frame: QRectF, box: QRectF) -> QTransform:
-        """Return the map that stretches the line of the cut over a column."""
+    def _paint_cut(self, painter: QPainter, slices: dict[int, _Slice], current: int) -> None:
+        frame = _frame(slices.values())
         side = max(frame.width(), frame.height())
-        transform = QTransform.fromTranslate(box.center().x(), box.center().y())
         length = frame.width() if self.across else frame.height()
-        transform.scale(box.width() / (side * CUT_WIDTH), box.height() / length)
-        transform.translate(-self.offset * side, 0)
-        return QTransform(0, 1, 1, 0, 0, 0) * transform if self.across else transform
+        to_cut = QTransform.fromTranslate(-frame.center().x(), -frame.center().y())
+        if self.across:
+            to_cut *= QTransform(0, 1, 1, 0, 0, 0)
+        to_cut *= QTransform.fromTranslate(-self.offset * side, 0)
+        to_cut *= QTransform.fromScale(1 / (side * CUT_WIDTH), 1 / length)
+        for index, (picture, transform) in slices.items():
+            box = self.column(index)
+            stretch = QTransform(
+                box.width(), 0, 0, box.height(), box.center().x(), box.center().y()
+            )
+            thumbnails.paint_picture(painter, picture, transform * to_cut * stretch, box)
 
-    def _paint(
-        self, painter: QPainter, result: Result, section: Section, view: QTransform, box: QRectF
-    ) -> None:
-        if picture := self._dock.thumbnails.get(section, min(self.height(), 256)):
-            pose = result.aligned_pose(section.id)
-            transform = thumbnails.placement(result.series, section, pose) * view
-            thumbnails.paint_picture(painter, picture, transform, box)
-
-    def _paint_key(
-        self, painter: QPainter, result: Result, section: Section, frame: QRectF
-    ) -> None:
         box = self._key_box()
-        self._paint(painter, result, section, thumbnails.fitted(frame, box), box)
-        half = QPointF(KEY_SIDE / 2 + 3, 0) if self.across else QPointF(0, KEY_SIDE / 2 + 3)
-        shift = self.offset * KEY_SIDE
-        middle = box.center() + (QPointF(0, shift) if self.across else QPointF(shift, 0))
-        painter.setPen(QPen(QColor("#e8404a"), 2, Qt.PenStyle.SolidLine))
-        painter.drawLine(QLineF(middle - half, middle + half))
+        picture, transform = slices[min(slices, key=lambda index: abs(index - current))]
+        thumbnails.paint_picture(painter, picture, transform * thumbnails.fitted(frame, box), box)
+        along, aside = QPointF(0, KEY_SIDE), QPointF(KEY_SIDE, 0)
+        if self.across:
+            along, aside = aside, along
+        middle = box.center() + aside * self.offset
+        painter.setPen(QPen(QColor(CUT_COLOR), 2))
+        painter.drawLine(QLineF(middle - along / 2, middle + along / 2))
+
+
+def _frame(slices: Iterable[_Slice]) -> QRectF:
+    """Return the part of the stack that holds the tissue of all but a few stray sections."""
+    boxes = [transform.map(picture.outline).boundingRect() for picture, transform in slices]
+    low, high = np.percentile([box.getCoords() for box in boxes], [10, 90], axis=0).tolist()
+    frame = QRectF(QPointF(*low[:2]), QPointF(*high[2:]))
+    margin = MARGIN * max(frame.width(), frame.height(), 1)
+    return frame.adjusted(-margin, -margin, margin, margin)

@@ -10,9 +10,21 @@ import numpy as np
 from qtpy.QtCore import QObject, QPointF, QRectF, QSizeF, QTimer, Signal
 from qtpy.QtGui import QColor, QImage, QPainter, QPolygonF, QTransform
 
-from slide_sequencer.model import Array, InputError, Pose, Result, Section, SectionId, Series, Work
+from slide_sequencer.model import (
+    Array,
+    InputError,
+    MaskSettings,
+    Pose,
+    Result,
+    Section,
+    SectionId,
+    Series,
+    Work,
+)
 from slide_sequencer.readers import thumbnail
-from slide_sequencer.tissue import background
+from slide_sequencer.tissue.background import rim, to_grey
+from slide_sequencer.tissue.contrast import level_glass
+from slide_sequencer.tissue.mask import tissue_mask, usual_polarity
 from slide_sequencer.widgets.worker import Task
 
 #: The longer sides at which pictures are loaded.
@@ -21,8 +33,6 @@ SIDES = (128, 256, 512, 1024, 2048)
 MEMORY = 96 * 2**20
 #: Seconds of loading after which what is ready is shown, and the views say again what they lack.
 BATCH_TIME = 0.06
-#: Signal above this share of the strongest stain counts as tissue when a view is fitted to it.
-TISSUE_SIGNAL = 0.15
 #: About this many sections are sampled for their usual size.
 SIZE_SAMPLE = 40
 #: A whole image, in the coordinates that `placement` maps from.
@@ -37,7 +47,7 @@ class Picture(NamedTuple):
     glass
         The colour that continues the image beyond its edge.
     outline
-        The convex hull of the tissue, from -0.5 to 0.5 across the image.
+        Within `WHOLE`: the convex hull of the tissue if the picture is tinted, or else all of it.
     """
 
     image: QImage
@@ -76,7 +86,7 @@ class Thumbnails(QObject):
         Parameters
         ----------
         tint
-            Show the tissue in this colour on black, in place of its own colours.
+            Show the tissue in this colour on black, as bright in every section.
         """
         side = next((side for side in SIDES if side >= min(pixels, max(section.shape))), SIDES[-1])
         key = _Key(side, section.content, tint)
@@ -164,29 +174,30 @@ def _load(section: Section, side: int, tint: str) -> Picture:
     try:
         rgb = thumbnail(section, side)
     except InputError:
-        return Picture(QImage(), QColor("grey"), QPolygonF())
-    grey = background.to_grey(rgb, rgb=True)
-    padding, glass = background.find_padding(grey)
-    [dark] = background.dark_tissue([background.glass_lightness(grey, glass)])
-    signal = np.clip(background.standardise(grey, glass, dark=dark), 0, 1) * ~padding
-    if tint:
-        rgb = (signal[..., None] * np.array(QColor(tint).getRgb()[:3], np.float32)).astype(np.uint8)
+        return Picture(QImage(), QColor("grey"), QPolygonF(WHOLE))
+    if not tint:
+        glass = np.median(rim(rgb), axis=0).astype(int).tolist()
+        return Picture(_image(rgb), QColor(*glass), QPolygonF(WHOLE))
+    grey = to_grey(rgb, rgb=True)
+    small = to_grey(thumbnail(section, SIDES[0]), rgb=True)
+    polarity = usual_polarity([small])
+    contrast, floor = level_glass(grey, usually_dark=polarity != "bright")
+    signal = np.clip(contrast / max(np.percentile(contrast[::2, ::2], 99.5), floor), 0, 1)
+    tinted = signal[..., None] * np.array(QColor(tint).getRgb()[:3], np.float32)
+    outline = _outline(tissue_mask(small, MaskSettings(), usual=polarity))
+    return Picture(_image(tinted.astype(np.uint8)), QColor("black"), outline)
+
+
+def _image(rgb: Array) -> QImage:
     rows, columns, _ = rgb.shape
-    pixels = rgb.tobytes()  # Qt borrows them until the conversion below
+    pixels = rgb.tobytes()  # Qt borrows them until the conversion
     image = QImage(pixels, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
-    edge = np.median(background.rim(rgb), axis=0).astype(int).tolist()
-    return Picture(
-        image.convertToFormat(QImage.Format.Format_RGB32),
-        QColor("black") if tint else QColor(*edge),
-        _outline(signal),
-    )
+    return image.convertToFormat(QImage.Format.Format_RGB32)
 
 
-def _outline(signal: Array) -> QPolygonF:
-    side = 64  # coarse enough to lose specks of dust
-    coarse = cv2.resize(signal, (side, side), interpolation=cv2.INTER_AREA) > TISSUE_SIGNAL
-    points = cv2.findNonZero(cv2.morphologyEx(coarse.view(np.uint8), cv2.MORPH_OPEN, None))
-    if points is None:
+def _outline(mask: Array) -> QPolygonF:
+    if not mask.any():
         return QPolygonF(WHOLE)
-    corners = (cv2.convexHull(points).reshape(-1, 2) + 0.5) / side - 0.5
+    hull = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))).reshape(-1, 2)
+    corners = (hull + 0.5) / mask.shape[::-1] - 0.5
     return QPolygonF([QPointF(x, y) for x, y in corners.tolist()])

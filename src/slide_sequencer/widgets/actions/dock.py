@@ -2,14 +2,22 @@
 
 import html
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from app_model.backends.qt import qkeysequence2modelkeybinding
 from napari import Viewer
 from napari.layers import Image
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QAction, QKeySequence
-from qtpy.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QLineEdit, QMenu, QToolButton
+from qtpy.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QLineEdit,
+    QMenu,
+    QSizePolicy,
+    QToolButton,
+)
 
 from slide_sequencer.model import InputError, Result
 from slide_sequencer.widgets import dialogs, workbench
@@ -53,6 +61,7 @@ class ReviewDock(ProjectWidget):
         super().__init__(napari_viewer, scroll=False)
         self.setStyleSheet(_BUTTONS)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.thumbnails = Thumbnails(self)
         self.action = {name: self._make(row) for name, row in ACTIONS.items()}
         _bind_canvas_keys(self.viewer)
@@ -147,7 +156,8 @@ class ReviewDock(ProjectWidget):
         assert isinstance(action, QAction)
         row = ACTIONS[action.data()]
         if not self._is_mine(row):
-            workbench.show_dock(self.viewer, row.dock).action[row.name].trigger()
+            other = workbench.show_dock(self.viewer, row.dock)
+            cast(ReviewDock, other).action[row.name].trigger()
             return
         try:
             row.run(self)

@@ -50,8 +50,8 @@ def angle(
 def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") -> None:
     """Ask for the lengths that give the stack its true proportions."""
     settings, series = project.result.settings, project.result.series
-    thickness = _micrometres(settings.thickness or series.spacing)
-    pixel_size = _micrometres(project.result.pixel_size)
+    thickness = micrometres(settings.thickness or series.spacing)
+    pixel_size = micrometres(project.result.pixel_size)
     interval = QSpinBox()
     interval.setRange(1, 10_000)
     interval.setValue(settings.interval)
@@ -79,7 +79,8 @@ def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") ->
     )
 
 
-def _micrometres(value: float | None) -> QDoubleSpinBox:
+def micrometres(value: float | None) -> QDoubleSpinBox:
+    """Return a box for a length, whose value is 0 while it is unknown."""
     box = QDoubleSpinBox()
     box.setRange(0, 100_000)
     box.setDecimals(4)

@@ -85,7 +85,7 @@ MENUS: dict[str, list[list[Action]]] = {
         [
             _command("open_folder", "Open folder…", "Open a folder of section images"),
             _command("open_images", "Open images…", "Open chosen image files as one series"),
-            _command("open_project", "Open saved work…", "Open a project file or an order table"),
+            _command("open_project", "Open project…", "Open a project file or an order table"),
         ],
         [
             _command("save", "Save", "Save the order and every edit in a small project file",

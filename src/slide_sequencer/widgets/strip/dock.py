@@ -5,6 +5,7 @@ from weakref import WeakSet
 from napari import Viewer
 from qtpy.QtCore import QPoint, QSize, Qt
 from qtpy.QtWidgets import (
+    QApplication,
     QDockWidget,
     QHBoxLayout,
     QLabel,
@@ -34,8 +35,8 @@ from slide_sequencer.widgets.strip.view import LARGEST, SMALLEST, StripView
 
 #: Each step of zoom changes the thumbnails by this factor.
 ZOOM_STEP = 1.25
-#: The grid opens with room for this many rows.
-GRID_ROWS = 4
+#: The grid opens with room for this many rows, of pictures this many pixels high.
+GRID_ROWS, GRID_TILE = 4, 48
 _LEGEND = """Joins that deserve a look:
 ▲  doubtful
 ◆  sections may be missing
@@ -71,7 +72,7 @@ class StripWidget(ReviewDock):
         self.follow()
 
     def sizeHint(self) -> QSize:
-        return QSize(1000, 170)
+        return QSize(1000, 200)
 
     def toggle(self, option: str) -> None:
         """Turn one of `options` on or off."""
@@ -129,7 +130,9 @@ class StripWidget(ReviewDock):
     def on_current(self) -> None:
         super().on_current()
         self._show_selection()
-        if self.project is not None:
+        # A tile that is pressed must not slide away under the pointer.
+        pressed = self._syncing and QApplication.mouseButtons() != Qt.MouseButton.NoButton
+        if self.project is not None and not pressed:
             self.view.reveal(self.project.current)
         self._repaint()
 
@@ -142,7 +145,7 @@ class StripWidget(ReviewDock):
         bar.setStyleSheet("QToolBar { spacing: 3px; padding: 0; }")
         for title, groups in MENUS.items():
             button = QToolButton()
-            button.setText(title)
+            button.setText(f"{title} ▾")
             button.setMenu(self.menu(groups))
             button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -276,11 +279,9 @@ class StripWidget(ReviewDock):
         view = self.view
         if grid:
             self._row_height = view.viewport().height()
-            view.tile_height = view.tiles.height
-        else:
-            view.tile_height = LARGEST
-        self._make_room(GRID_ROWS * view.gridSize().height() if grid else self._row_height)
+        view.tile_height = GRID_TILE if grid else LARGEST
         view.set_grid(grid)
+        self._make_room(GRID_ROWS * view.gridSize().height() if grid else self._row_height)
         view.reveal(view.currentIndex().row())
 
     def _make_room(self, height: int) -> None:

@@ -115,7 +115,7 @@ class TileDelegate(QStyledItemDelegate):
 
     def cell_size(self, widget: QWidget) -> QSize:
         """Return the size of a tile with its gutter."""
-        aspect = min(max(self._frame.width() / self._frame.height(), 0.8), 1.5)
+        aspect = min(max(self._frame.width() / self._frame.height(), 0.9), 1.25)
         width = round(self.height * aspect) + 2 * MARGIN + GUTTER
         return QSize(width, self.height + self.text_height(widget))
 

@@ -28,7 +28,7 @@ from slide_sequencer.widgets.strip.dragging import start_drag
 
 ROW_HEIGHT = 44
 #: The tray's width while it is empty, and while it is not.
-NARROW, WIDE = 76, 220
+NARROW, WIDE = 60, 200
 _ID = Qt.ItemDataRole.UserRole
 
 

@@ -71,7 +71,7 @@ class StripView(QListView):
         self.setAutoScroll(False)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setStyleSheet("QListView { background: transparent; font-size: 8pt; }")
-        self.setMinimumSize(160, SMALLEST + 24)
+        self.setMinimumSize(160, 100)
         self.set_grid(False)
 
     def set_grid(self, grid: bool) -> None:
