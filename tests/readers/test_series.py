@@ -51,16 +51,19 @@ def test_system_files_notes_and_own_outputs_are_not_sections(tmp_path, save, noi
 def test_an_exported_folder_opens_but_does_not_join_its_sources(tmp_path, save):
     for name in ("a/s1.png", "b/s2.png", "out/0001_s1.png", "out/0002_s2.png"):
         save(name)
-    (tmp_path / "out" / "out.record.txt").touch()
+    (tmp_path / "out" / "export.record.txt").touch()
     assert names(read_series(tmp_path)) == ["s1.png", "s2.png"]
     assert names(read_series(tmp_path / "out")) == ["0001_s1.png", "0002_s2.png"]
 
 
-def test_an_own_stack_does_not_hide_the_subfolders_beside_it(tmp_path, save, noise):
-    save("a/s1.png"), save("b/s2.png")
-    save("stack.tif", noise(5, 8, 8), software=OUTPUT_MARK)
-    (tmp_path / "stack.record.txt").touch()
-    assert names(read_series(tmp_path)) == ["s1.png", "s2.png"]
+def test_an_exported_stack_does_not_change_which_folders_are_opened(tmp_path, save, noise):
+    expected = [save("a/s1.png"), save("b/s2.png")]
+    save("a/masks/s1.png")
+    for name in ("stack.tif", "a/stack.tif"):
+        save(name, noise(5, 8, 8))
+        (tmp_path / f"{name}.record.txt").touch()
+    assert list_images(tmp_path) == expected
+    assert list_images(tmp_path / "a") == expected[:1]
 
 
 def test_subfolders_beside_images_are_named_but_not_opened(tmp_path, save):

@@ -13,8 +13,9 @@ from slide_sequencer.readers.formats import SUFFIXES, is_zarr
 
 #: Subfolders are searched to this depth, which a folder for each channel of each batch needs.
 MAX_DEPTH = 3
-#: Every export of this program holds such a record.
+#: An exported file has such a record beside it, under its name; an exported folder holds one.
 EXPORT_RECORD = "*.record.txt"
+_FOLDER_RECORD = EXPORT_RECORD.replace("*", "export")
 
 _SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
 #: Scanners save these pictures beside a slide, under its name.
@@ -104,30 +105,26 @@ def _is_image(path: Path) -> bool:
     return not _is_hidden(path) and (path.suffix.lower() in SUFFIXES or is_zarr(path))
 
 
-def _search(folder: Path, depth: int, notices: list[str] | None = None) -> list[Path]:
-    """Return a folder's images or, if it has none, those of its subfolders."""
+def _search(folder: Path, depth: int, notices: list[str]) -> list[Path]:
+    """Return a folder's images or, if it has none, those of its subfolders.
+
+    This program's exports count only where there is nothing else.
+    """
     entries = sorted((path for path in folder.iterdir() if not _is_hidden(path)), key=_path_key)
+    names = {path.name for path in entries}
     folders = dict.fromkeys(filter(is_folder, entries))
-    images = [path for path in entries if path not in folders and _is_image(path)]
-    # An export beside folders of sections is no reason to stop at this level.
-    exported = any(folder.glob(EXPORT_RECORD)) and depth == MAX_DEPTH
-    if images and not exported:
-        if notices is not None and (skipped := [f for f in _not_exports(folders) if _has_image(f)]):
+    exports = {path for path in entries if EXPORT_RECORD.replace("*", path.name) in names}
+    exports |= {path for path in folders if os.path.isfile(path / _FOLDER_RECORD)}  # noqa: PTH113
+    for candidates in ([p for p in entries if p not in exports], sorted(exports, key=_path_key)):
+        images = [path for path in candidates if path not in folders and _is_image(path)]
+        subfolders = [path for path in candidates if path in folders and os.access(path, os.R_OK)]
+        if images and (skipped := [f for f in subfolders if any(map(_is_image, f.iterdir()))]):
             notices.append(f"The images in these subfolders were not opened: {listing(skipped)}.")
-        return images
-    if depth:
-        for subfolder in _not_exports(folders) or ([] if images else list(folders)):
-            if os.access(subfolder, os.R_OK):
-                images += _search(subfolder, depth - 1, notices)
-    return images
-
-
-def _not_exports(folders: Iterable[Path]) -> list[Path]:
-    return [folder for folder in folders if not any(folder.glob(EXPORT_RECORD))]
-
-
-def _has_image(folder: Path) -> bool:
-    return any(map(_is_image, folder.glob("*")))
+        if not images and depth:
+            images = [image for sub in subfolders for image in _search(sub, depth - 1, notices)]
+        if images:
+            return images
+    return []
 
 
 def _companions(files: list[Path]) -> set[Path]:

@@ -1,5 +1,6 @@
 """What the reader of a format provides."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from slide_sequencer.model import Array, Channel, Region
 OUTPUT_MARK = "napari-slide-sequencer"
 
 RGB = (Channel("red", "#ff0000"), Channel("green", "#00ff00"), Channel("blue", "#0000ff"))
+_HEX = re.compile("#[0-9a-f]{6}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -110,11 +112,13 @@ def name_channels(
     channels = []
     for index in range(count):
         name, color = known.get(index, (None, None))
-        name = name or f"Channel {index + 1}"
+        name = str(name or "").strip() or f"Channel {index + 1}"
         if colour and colour[index]:
             channels += [Channel(f"{name} {primary.name}", primary.color) for primary in RGB]
         else:
-            channels.append(Channel(name, color and color.lower()))
+            channels.append(
+                Channel(name, color.lower() if color and _HEX.fullmatch(color) else None)
+            )
     primaries = [channel.name.lower() for channel in channels] == [c.name for c in RGB]
     return RGB if primaries else tuple(channels)
 

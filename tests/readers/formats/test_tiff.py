@@ -73,6 +73,31 @@ def test_a_fourth_sample_that_holds_signal_is_not_opacity(save, noise, only, opt
     assert np.array_equal(only(save("a.tif", image, **options)).read(), image)
 
 
+@pytest.mark.parametrize("count", [3, 4])
+def test_stated_axes_outrank_colour_tags(save, noise, count):
+    data = noise(count, 10, 12)
+    tags = {"photometric": "rgb", "planarconfig": "separate"}  # tifffile's guess for this shape
+    stack = save("z.tif", data, metadata={"axes": "ZYX"}, **tags)
+    assert np.array_equal(planes(stack), data[..., None])
+    (section,) = read_series(save("c.tif", data, metadata={"axes": "CYX"}, **tags)).sections
+    assert not section.rgb
+    assert np.array_equal(section.read(), np.dstack(data))
+
+
+@pytest.mark.parametrize("count", [2, 7])
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("metadata", [{}, {"axes": "YXC"}], ids=str)
+def test_an_array_saved_with_its_channels_last(save, noise, only, count, compression, metadata):
+    image = noise(140, 60, count)
+    section = only(save("a.tif", image, metadata=metadata, compression=compression))
+    assert np.array_equal(section.read(0, np.s_[100:, 9:30]), image[100:, 9:30])
+
+
+def test_an_unknown_colour_space_is_refused(save, noise):
+    with pytest.raises(InputError, match="colour space"):
+        read_series(save("a.tif", noise(9, 9, 3), photometric="cielab"))
+
+
 def test_16_bit_opacity_is_not_a_channel(save, noise, only):
     image = noise(10, 12, 4, dtype=np.uint16)
     image[..., 3] = 65535
@@ -197,6 +222,14 @@ def test_levels_at_uneven_steps_belong_to_their_slide(tmp_path, only, steps, opt
             file.write(level, tile=(64, 64), subfiletype=int(flagged and step > 1), **options)
     section = only(path)
     assert tuple(section.read(step.bit_length() - 1).max() for step in steps) == steps
+
+
+def test_a_small_scene_is_told_from_an_unnamed_label_by_its_scale(tmp_path, noise):
+    with tifffile.TiffWriter(path := tmp_path / "a.ome.tif") as file:
+        file.write(noise(200, 200), tile=(64, 64), metadata={"PhysicalSizeX": 2})
+        file.write(noise(30, 30))
+        file.write(noise(40, 40), metadata={"PhysicalSizeX": 2})
+    assert [section.shape for section in read_series(path).sections] == [(200, 200), (40, 40)]
 
 
 def test_the_files_of_an_ome_set_are_not_repeated(tmp_path, save, noise):

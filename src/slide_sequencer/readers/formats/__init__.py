@@ -41,7 +41,12 @@ UNSUPPORTED = {
     ".ims": "Imaris",
     ".zvi": "Zeiss ZVI",
     ".kfb": "KFBIO",
+    ".dm3": "Gatan DM3",
+    ".dm4": "Gatan DM4",
+    ".mrc": "MRC",
     ".jp2": "JPEG 2000",
+    ".webp": "WebP",
+    ".heic": "HEIC",
 }
 _BY_SUFFIX = {suffix: entry for entry in FORMATS for suffix in entry.suffixes.split()}
 SUFFIXES = (*_BY_SUFFIX, *UNSUPPORTED)
@@ -61,8 +66,8 @@ def open_reader(path: Path) -> Reader:
     suffix = path.suffix.lower()
     if suffix in UNSUPPORTED:
         raise InputError(
-            f"{UNSUPPORTED[suffix]} is not supported; export it as OME-TIFF from the scanner's "
-            "software or from QuPath (File > Export images > OME TIFF)"
+            f"{UNSUPPORTED[suffix]} is not supported; convert it to OME-TIFF in the program "
+            "that wrote it, or in QuPath (File > Export images > OME TIFF)"
         )
     entry = ZARR if path.is_dir() else _BY_SUFFIX.get(suffix, RASTER)
     if entry is not ZARR:

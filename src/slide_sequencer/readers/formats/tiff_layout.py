@@ -19,6 +19,8 @@ _SLIDE_KINDS = ("svs", "ndpi", "qpi", "bif", "philips", "avs", "scn")
 _UNEXPLAINED = "IQ"
 #: Its letters for channels and emission wavelengths, and for stage positions.
 _CHANNELS, _POSITIONS = "CE", "PR"
+#: An unexplained last axis that is much the shortest is taken as channels, up to this length.
+_LAST_CHANNELS = 64
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Image:
         For each resolution, its pages.
     sizes
         The axes along which the pages lie, slowest first.
+    samples
+        What a page's samples are: "S" as its tags say, or else "C"hannels or "Z" planes.
+    rows
+        The height of an image that has a page for each row, with its channels along the page.
     position
         Which of the stage positions among the pages this is.
     ome
@@ -40,6 +46,8 @@ class Image:
     levels: Sequence[Sequence[Any]]
     sizes: dict[str, int]
     name: str = ""
+    samples: str = "S"
+    rows: int = 0
     position: int = 0
     focus: bool = False
     ome: ElementTree.Element | None = None
@@ -78,7 +86,8 @@ def find_images(file: Any, ome: list[ElementTree.Element]) -> tuple[list[Image],
     if kind in _SLIDE_KINDS:
         slide = max(everything, key=_pixels)
         return [_image(slide, name="", focus=True)], False
-    tissue = _without_associated(_gather_levels(everything))
+    elements = dict(zip(everything, ome, strict=False))
+    tissue = _without_associated(_gather_levels(everything), elements)
     if kind in ("generic", "shaped") and _are_loose_pages(tissue):
         levels = (level for series in tissue for level in series.levels)
         pages = [page for level in levels for page in level.pages if not page.keyframe.is_reduced]
@@ -87,11 +96,10 @@ def find_images(file: Any, ome: list[ElementTree.Element]) -> tuple[list[Image],
         if len({(page.shape, page.dtype, page.keyframe.photometric) for page in pages}) == 1:
             return [Image([pages], {"Z": len(pages)}, ome=element)], False
         return [Image([[page]], {}, ome=element) for page in pages], True
-    elements = dict(enumerate(ome))
     images = []
     for series in tissue:
         name = series.name if kind in ("ome", "shaped") else ""
-        image = _image(series, name=name, ome=elements.get(everything.index(series)))
+        image = _image(series, name=name, ome=elements.get(series))
         images += [replace(image, position=position) for position in range(image.axes.scenes)]
     return images, False
 
@@ -140,18 +148,20 @@ def _is_level(series: Any, slide: Any) -> bool:
     )
 
 
-def _without_associated(everything: list[Any]) -> list[Any]:
+def _without_associated(everything: list[Any], ome: dict[Any, ElementTree.Element]) -> list[Any]:
     """Leave out labels and previews: by name, by flag, or as small pictures beside a slide."""
     named = [s for s in everything if not is_associated(s.name) and not s.keyframe.is_reduced]
     named = named or everything
     largest = max(named, key=_pixels)
     if not (largest.keyframe.is_tiled or largest.is_pyramidal):
         return named
+    scales = {series: element.get("PhysicalSizeX") for series, element in ome.items()}
     return [
         series
         for series in named
         if series is largest
         or series.is_pyramidal
+        or (scales.get(series) and scales[series] == scales.get(largest))
         or (series.keyframe.is_tiled and (series.name or not largest.is_pyramidal))
         or 4 * _pixels(series) > _pixels(largest)
     ]
@@ -177,9 +187,17 @@ def _image(series: Any, **details: Any) -> Image:
         raise InputError("the file is incomplete")
     # The trailing axes lie within a page.
     axes, shape, within = list(series.axes), list(series.shape), 1
+    inner = ""
     while shape and within < page.size:
-        axes.pop()
+        inner = axes.pop() + inner
         within *= shape.pop()
+    # tifffile stores any array as pages, and explains it in a description that outranks the tags.
+    if series.kind == "shaped" and page.samplesperpixel > 1:
+        if inner in ("ZYX", "CYX") or (inner == "YXC" and page.samplesperpixel != 3):
+            details["samples"] = inner.replace("YX", "")
+    elif series.kind == "shaped" and shape and _has_channels_last(series):
+        axes.pop()
+        details["rows"] = shape.pop()
     sizes: dict[str, int] = {}
     for axis, size in zip(axes, shape, strict=True):
         if size > 1:
@@ -189,3 +207,9 @@ def _image(series: Any, **details: Any) -> Image:
     planes = math.prod(sizes.values())
     levels = [level for level in series.levels if level.size == planes * level.keyframe.size]
     return Image(levels or [series], sizes, **details)
+
+
+def _has_channels_last(series: Any) -> bool:
+    *_, rows, columns, last = series.shape
+    narrow = series.axes.endswith("QYX") and last <= min(_LAST_CHANNELS, rows / 8, columns / 8)
+    return bool(narrow or series.axes.endswith("YXC"))
