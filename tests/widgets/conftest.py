@@ -1,5 +1,6 @@
 import subprocess
 
+import napari
 import pytest
 from napari.utils.notifications import notification_manager
 from qtpy.QtWidgets import QApplication
@@ -26,9 +27,13 @@ def shuffled():
 def settle(qtbot):
     """Wait until all background work has ended and been delivered."""
 
+    def idle():
+        controllers = map(controller_of, napari.Viewer._instances)
+        return not Task.running and not any(c.assessor.waiting for c in controllers)
+
     def settle():
         QApplication.processEvents()
-        qtbot.waitUntil(lambda: not Task.running, timeout=PATIENCE)
+        qtbot.waitUntil(idle, timeout=PATIENCE)
 
     return settle
 

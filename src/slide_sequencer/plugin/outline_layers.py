@@ -33,7 +33,9 @@ class OutlineLayers:
         self.view = view
         self.slide: Section | None = None
         self._showing = False
-        self.image = Image(np.zeros((1, 1, 3), np.uint8), name="Slide", metadata={OVERLAY: True})
+        self.image = Image(
+            np.zeros((1, 1, 3), np.uint8), name="Slide", rgb=True, interpolation2d="linear", metadata={OVERLAY: True}
+        )
         self.shapes = Shapes(ndim=2, name="Outlines", metadata={OVERLAY: True}, opacity=1)
         self.shapes.current_edge_color, self.shapes.current_face_color = COLOR, "transparent"
         self.shapes.events.data.connect(self._read)
@@ -41,9 +43,11 @@ class OutlineLayers:
     def show(self, slide: Section, picture: Array, outlines: Sequence[Array]) -> None:
         """Show a slide's picture and its outlines, which are numbered as given."""
         viewer, below = self.view.viewer, self.view.layers[0]
-        self.slide = slide
+        self.slide, mode = slide, self.shapes.mode
         self.image.data = picture
-        self.image.affine = enlargement(picture.shape, slide.shape)
+        scale = below.scale[-2:] * self.view.project.result.series.scale(slide)
+        self.image.affine = np.diag([*scale, 1]) @ enlargement(picture.shape, slide.shape)
+        self.shapes.scale = scale
         self.draw(outlines)
         self.view.set_hidden(True)
         viewer.dims.ndisplay = 2
@@ -51,7 +55,11 @@ class OutlineLayers:
             layer.units = below.units[-2:]
             if layer not in viewer.layers:
                 viewer.layers.append(layer)
-        viewer.fit_to_view(layers=[self.image])
+        self.use(mode)
+        # napari fits only layers with as many axes as the viewer: one such pixel stands in.
+        size = np.append(np.ones(viewer.dims.ndim - 2), scale * slide.shape)
+        extent = Image(np.zeros((1,) * len(size)), scale=size, translate=size / 2)
+        viewer.fit_to_view(layers=[extent])
 
     def draw(self, outlines: Sequence[Array]) -> None:
         """Replace the outlines on the slide in view."""

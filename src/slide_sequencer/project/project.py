@@ -31,16 +31,35 @@ class Project:
     """
 
     changed = Signal(Result)
+    saved = Signal()
     current_changed = Signal(int)
     selection_changed = Signal(tuple)
 
     def __init__(self, result: Result, *, path: Path | None = None) -> None:
         self.path = path
         self._result = result
+        self._saved: Result | None = result
         self._undo: list[_Step] = []
         self._redo: list[_Step] = []
         self._current = 0
         self._selection: tuple[int, ...] = ()
+
+    def __deepcopy__(self, memo: object) -> "Project":
+        return self  # napari copies the metadata of layers, where a project is found.
+
+    @property
+    def modified(self) -> bool:
+        """Whether there is work that was neither opened nor saved; the view is not work."""
+        return self._saved is None or _work(self._result) != _work(self._saved)
+
+    def mark_saved(self, result: Result, path: Path) -> None:
+        """Note that `result` is now in a project file."""
+        self._saved, self.path = result, path
+        self.saved.emit()
+
+    def mark_unsaved(self) -> None:
+        """Note that no state of the project is known to be in a file of the user's."""
+        self._saved = None
 
     @property
     def result(self) -> Result:
@@ -184,6 +203,10 @@ class Project:
 
     def _valid(self, indices: Iterable[int]) -> tuple[int, ...]:
         return tuple(sorted({int(i) for i in indices if 0 <= i < len(self.arrangement.order)}))
+
+
+def _work(result: Result) -> tuple[object, ...]:
+    return result.series.sections, result.arrangement, replace(result.settings, aligned=False)
 
 
 def _rearranged(result: Result, new: Arrangement) -> Result:

@@ -2,15 +2,19 @@
 
 from napari import Viewer
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtGui import QHideEvent, QResizeEvent, QShowEvent
+from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from slide_sequencer.model import Result
 from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.controller import controller_of
-from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.notes import Notes
+from slide_sequencer.widgets.welcome import Welcome
 from slide_sequencer.widgets.worker import JobBar
+
+#: A dock this many times as wide as it is high has no room for notes.
+BAND = 2.5
 
 
 class ProjectWidget(QWidget):
@@ -42,10 +46,14 @@ class ProjectWidget(QWidget):
         self.body = QWidget()
         self.job = JobBar()
         self._dock: QDockWidget | None = None
-        self._welcome = plain_label("No series is open.")
+        self._welcome = Welcome(self.viewer)
+        self._notes = Notes(self.viewer)
         self._page = _scrolling(self.body) if scroll else self.body
+        # Or napari gives the dock's spare height to a spacer.
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2, 2, 2, 2)
+        layout.addWidget(self._notes)
         layout.addWidget(self._welcome, 1)
         layout.addWidget(self._page, 1)
         layout.addWidget(self.job)
@@ -61,6 +69,8 @@ class ProjectWidget(QWidget):
         self.controller.result_changed.connect(self.on_result)
         self.controller.current_changed.connect(self.on_current)
         self.controller.selection_changed.connect(self.on_selection)
+        self.job.busy_changed.connect(self.controller.assessor.hold)
+        self.controller.attend()
         self._switch()
 
     def on_project(self) -> None:
@@ -87,6 +97,10 @@ class ProjectWidget(QWidget):
             self._dock = dock
             dock.visibilityChanged.connect(self._set_front)
         self._set_front(dock is None or dock.geometry().right() >= 0 or dock.isFloating())
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self._notes.set_room(self.width() < BAND * self.height())
 
     def hideEvent(self, event: QHideEvent | None) -> None:
         super().hideEvent(event)

@@ -4,14 +4,24 @@ import threading
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-from qtpy.QtCore import QObject, Qt, Signal
-from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
+from qtpy.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
+from qtpy.QtWidgets import (
+    QApplication,
+    QHBoxLayout,
+    QProgressBar,
+    QProgressDialog,
+    QPushButton,
+    QWidget,
+)
 
 from slide_sequencer.model import Cancelled, Result, Work
 from slide_sequencer.project import Project
 from slide_sequencer.widgets import dialogs
 
 T = TypeVar("T")
+
+#: Milliseconds after which work that the user waits for shows its dialog.
+PATIENCE = 300
 
 
 class Task(QObject):
@@ -81,6 +91,55 @@ class Task(QObject):
             on_done(value)
         else:
             on_error(error)
+
+
+def wait_for(label: str, function: Callable[[Work], T]) -> T:
+    """Run work that the user must wait for, behind a dialog, while the window stays alive.
+
+    Raises
+    ------
+    Cancelled
+        If the user cancels.
+    """
+    dialog = QProgressDialog(label, "Cancel", 0, 0, QApplication.activeWindow())
+    dialog.setWindowTitle("Slide Sequencer")
+    dialog.setLabel(dialogs.plain_label(label))
+    dialog.setAutoReset(False)
+    dialog.reset()  # Or it shows itself after a time.
+    bar = QProgressBar()
+    bar.setRange(0, 0)
+    dialog.setBar(bar)
+    values: list[T] = []
+    errors: list[Exception] = []
+    task = Task(dialog, function, values.append, errors.append)
+    task.progressed.connect(lambda *progress: _show_progress(bar, *progress))
+    dialog.canceled.connect(task.cancel)
+    dialog.rejected.connect(task.cancel)
+
+    loop, timer = QEventLoop(), QTimer()
+    task.finished.connect(loop.quit)
+    timer.timeout.connect(loop.quit)
+    timer.start(PATIENCE)
+    loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+    timer.stop()
+    if task in Task.running:
+        task.finished.connect(dialog.accept)
+        dialog.exec()
+    if task in Task.running:  # Cancelled, and there is no need to wait until it notices.
+        task.cancel()
+        task.progressed.disconnect()
+    dialog.deleteLater()
+    if errors:
+        raise errors[0]
+    if not values:
+        raise Cancelled
+    return values[0]
+
+
+def _show_progress(bar: QProgressBar, step: str, done: int, total: int) -> None:
+    bar.setFormat(f"{step}  %p%")
+    bar.setRange(0, max(total, 1))
+    bar.setValue(done)
 
 
 class Latest:
@@ -193,9 +252,7 @@ class JobBar(QWidget):
             self.cancel_button.setEnabled(False)
 
     def _show_progress(self, step: str, done: int, total: int) -> None:
-        self.bar.setFormat(f"{step}  %p%")
-        self.bar.setRange(0, max(total, 1))
-        self.bar.setValue(done)
+        _show_progress(self.bar, step, done, total)
 
     def _finish(self) -> None:
         self._task = None

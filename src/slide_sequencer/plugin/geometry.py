@@ -1,0 +1,86 @@
+"""Where each section lies in a stack, for the layers that follow it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+
+from slide_sequencer.model import Array, SectionId
+from slide_sequencer.stack import Stack
+
+PlaneKey = SectionId | int
+"""A section, or the number of a gap among the gaps."""
+
+
+class Geometry:
+    """The planes of a stack by identity, with the map from each one's own pixels."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
+        self.shape = stack.shape[:3]
+
+    def posed_like(self, other: "Geometry") -> bool:
+        """Whether every section lies on the canvas as it does in `other`, whatever the order."""
+        return self._posing() == other._posing()
+
+    def _posing(self) -> tuple[object, ...]:
+        result, arrangement = self.stack.result, self.stack.result.arrangement
+        poses = result.poses if result.settings.aligned else {}
+        canvas = self.shape[1:], id(result.series), frozenset(arrangement.aside)
+        return canvas, poses, arrangement.hand_poses, arrangement.orientation
+
+    @cached_property
+    def keys(self) -> list[PlaneKey]:
+        """The identity of the plane at each position."""
+        gaps = count()
+        return [next(gaps) if section is None else section for section in self.stack.order]
+
+    @cached_property
+    def positions(self) -> dict[PlaneKey, int]:
+        """The position of each plane."""
+        return {key: position for position, key in enumerate(self.keys)}
+
+    def holds(self, keys: Iterable[PlaneKey | None]) -> bool:
+        """Whether all these planes are in the stack; None is outside it, and stays there."""
+        return all(key is None or key in self.positions for key in keys)
+
+    def matrix(self, key: PlaneKey) -> Array:
+        """Return the 3 × 3 map from a plane's own pixels; a gap's count from the centre."""
+        if isinstance(key, str):
+            return self.stack.matrix(key)
+        return np.array([[1, 0, self.shape[1] // 2], [0, 1, self.shape[2] // 2], [0, 0, 1.0]])
+
+    def to_sections(self, points: Array) -> tuple[list[PlaneKey | None], Array]:
+        """Return the plane of each ``(z, row, column)``, and its coordinates on that plane."""
+        positions = np.rint(points[:, 0]).astype(int).tolist()
+        keys = [self.keys[z] if 0 <= z < len(self.keys) else None for z in positions]
+        local = points.astype(float)
+        for key, rows in _groups(keys).items():
+            local[rows, 0] -= self.positions[key]
+            local[rows, 1:] = _apply(np.linalg.inv(self.matrix(key)), local[rows, 1:])
+        return keys, local
+
+    def from_sections(self, keys: Sequence[PlaneKey | None], local: Array) -> Array:
+        """Undo `to_sections` in this stack; points of planes that it lacks are NaN."""
+        points = local.copy()
+        for key, rows in _groups(keys).items():
+            if key in self.positions:
+                points[rows, 0] += self.positions[key]
+                points[rows, 1:] = _apply(self.matrix(key), points[rows, 1:])
+            else:
+                points[rows] = np.nan
+        return points
+
+
+def _groups(keys: Sequence[PlaneKey | None]) -> dict[PlaneKey, list[int]]:
+    groups = defaultdict(list)
+    for row, key in enumerate(keys):
+        if key is not None:
+            groups[key].append(row)
+    return groups
+
+
+def _apply(matrix: Array, points: Array) -> Array:
+    return points @ matrix[:2, :2].T + matrix[:2, 2]

@@ -1,0 +1,288 @@
+"""Keeps a viewer's layers in step with one project."""
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Layer
+from napari.utils.notifications import show_info
+from psygnal import Signal
+
+from slide_sequencer.model import Array, Work
+from slide_sequencer.plugin.followers import Followers
+from slide_sequencer.plugin.geometry import Geometry
+from slide_sequencer.plugin.layers import layer_data
+from slide_sequencer.plugin.planes import Planes, planes_of
+from slide_sequencer.plugin.volume import VolumeReader
+from slide_sequencer.stack import Stack
+
+Runner = Callable[[object, Callable[[Work], Any], Callable[[Any], None]], None]
+"""Runs work and hands on its outcome; later work under the same key replaces it."""
+
+#: What the plugin's layer takes over from the layer that it replaces.
+DISPLAY_SETTINGS = ("blending", "colormap", "contrast_limits", "gamma", "opacity", "visible")
+#: Without a calibration, the 3-D view draws a series this deep for its width.
+NOMINAL_DEPTH = 0.6
+#: The planes of the first, quick volume.
+FIRST_PLANES = 12
+
+
+class SeriesView:
+    """The layers of one project.
+
+    Parameters
+    ----------
+    originals
+        The layers from which the series was adopted. They stay in the viewer until the first
+        edit, and return when it is undone.
+
+    Attributes
+    ----------
+    busy
+        Whether the view is changing the viewer, whose events are then not the user's.
+    """
+
+    layers_changed = Signal()
+
+    def __init__(
+        self, viewer: ViewerModel, planes: Planes, run: Runner, originals: Sequence[Image] = ()
+    ) -> None:
+        self._viewer = weakref.ref(viewer)
+        self._run = run
+        self.project = planes.project
+        self.originals = list(originals)
+        self.replaced = False
+        self.followers = Followers()
+        self.busy = False
+        self._hidden: list[Layer] = []
+        stack = next((layer for layer in originals if layer.ndim == 3), None)
+        self._own_scale = (stack.scale, stack.units) if stack else (np.ones(3), ("pixel",) * 3)
+        self._take(planes)
+        self._sizes = self._wanted_sizes(stretch=False)
+        self.project.changed.connect(self._update)
+        viewer.dims.events.ndisplay.connect(self._change_display)
+
+    @property
+    def viewer(self) -> ViewerModel:
+        """The viewer, which outlives its views."""
+        viewer = self._viewer()
+        assert viewer is not None
+        return viewer
+
+    @property
+    def provisional(self) -> bool:
+        """Whether the viewer still shows the `originals`."""
+        return bool(self.originals) and not self.replaced
+
+    @property
+    def layers(self) -> list[Image]:
+        """The image layers in the viewer that show the series."""
+        if self.provisional:
+            return [layer for layer in self.originals if layer in self.viewer.layers]
+        images = (layer for layer in self.viewer.layers if isinstance(layer, Image))
+        return [layer for layer in images if planes_of(layer.data) is self.planes]
+
+    @property
+    def frame(self) -> Image | None:
+        """A layer whose coordinates are the stack's, unless the series is still 2-D layers."""
+        return next((layer for layer in self.layers if layer.ndim == 3), None)
+
+    def close(self) -> None:
+        """Stop following the project."""
+        self.project.changed.disconnect(self._update)
+        self.viewer.dims.events.ndisplay.disconnect(self._change_display)
+        self.planes.volume = lambda: None
+
+    def set_hidden(self, hidden: bool) -> None:
+        """Hide the series and what is drawn on it, or show again what that hid."""
+        if hidden:
+            self._hidden += [k for k in (*self.layers, *self.followers.layers) if k.visible]
+        for layer in self._hidden:
+            layer.visible = not hidden
+        if not hidden:
+            self._hidden = []
+
+    def read_slider(self) -> None:
+        """Make the plane under the z slider the project's current one."""
+        if not self.busy and (frame := self.frame):
+            z = self.viewer.dims.point[-3]
+            index = round((z - frame.translate[0]) / frame.scale[0])
+            if index != self.project.current:
+                self.project.go_to(index)
+
+    def move_slider(self) -> None:
+        """Put the z slider on the project's current plane."""
+        if frame := self.frame:
+            with self._changing():
+                z = frame.translate[0] + self.project.current * frame.scale[0]
+                self.viewer.dims.set_point(self.viewer.dims.ndim - 3, z)
+
+    def fit_slider(self) -> None:
+        """Give the z slider one step for each plane."""
+        dims, frame = self.viewer.dims, self.frame
+        if frame and dims.ndim >= 3 and (step := frame.scale[0]) > 0:
+            start = frame.translate[0]
+            wanted = start, start + (frame.data.shape[0] - 1) * step, step
+            if not np.allclose(dims.range[-3], wanted):
+                with self._changing():
+                    dims.set_range(dims.ndim - 3, wanted)
+                    self.move_slider()
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        was, self.busy = self.busy, True
+        try:
+            yield
+        finally:
+            self.busy = was
+
+    def _take(self, planes: Planes) -> None:
+        self.planes = planes
+        self._volume: Array | None = None
+        self._volumes = VolumeReader()
+        planes.volume = self._shown_volume
+
+    def _update(self) -> None:
+        result, old, new = self.project.result, self.planes.stack, Stack(self.project.result)
+        before, after = Geometry(old), Geometry(new)
+        moved = old.order != new.order or not before.posed_like(after)
+        sized = old.pixel_size != new.pixel_size or old.spacing != new.spacing
+        untouched = not (self.project.undo_label or result.settings.aligned)
+        untouched &= not (result.settings.pixel_size or result.settings.thickness)
+        swap = bool(self.originals) and untouched != self.provisional
+        rebuild = (old.rgb, old.channels, old.dtype) != (new.rgb, new.channels, new.dtype)
+        if not (moved or sized or swap or rebuild):
+            self.planes.stack = new
+            return
+        with self._changing():
+            frame = self.frame
+            if moved and frame:
+                for layer in self.followers.carry(before, after, frame):
+                    show_info(f"Part of “{layer.name}” is hidden until its section is back.")
+            scale = frame.scale.copy() if frame else np.ones(3)
+            if swap and untouched:
+                self._replace(self.originals)
+                self.replaced = False
+                self._take(Planes(self.project))
+            elif swap or (rebuild and not self.provisional):
+                self._rebuild()
+            else:
+                self._show(new)
+            self._calibrate(scale)
+            if old.shape[1:3] != new.shape[1:3] and (frame := self.frame):
+                self._keep_centred(np.subtract(new.shape[1:3], old.shape[1:3]) * frame.scale[1:])
+            self.move_slider()
+            if not self.provisional:
+                for layer in self.layers:
+                    layer.refresh()
+        self._read_volume()
+        self.layers_changed.emit()
+
+    def _show(self, stack: Stack) -> None:
+        reshaped = stack.shape != self.planes.stack.shape
+        self.planes.stack = stack
+        for layer in self.layers if reshaped and not self.provisional else ():
+            if len(layer.data) != self.planes.level_count:
+                level = min(layer.data_level, self.planes.level_count - 1)
+                layer.data = self.planes.levels(layer.data[0].channel)
+                layer.data_level = level
+            layer.scale = layer.scale  # The one way to have napari measure a hidden layer again.
+
+    def _rebuild(self) -> None:
+        """Replace the layers with new ones, which keep their looks if the channels are as many."""
+        shown, frame, planes = self.layers, self.frame, Planes(self.project)
+        described = layer_data(planes)
+        for index, (_, options, _) in enumerate(described if frame else ()):
+            options |= {name: getattr(frame, name) for name in ("scale", "translate", "units")}
+            if self.provisional and len(shown) == len(described):
+                options |= {name: getattr(shown[index], name) for name in DISPLAY_SETTINGS}
+                options |= {"name": shown[index].name, "affine": shown[index].affine}
+                if shown[index].rendering != "mip":  # napari's default is no choice
+                    options["rendering"] = shown[index].rendering
+        layers = [Image(data, **options) for data, options, _ in described]
+        self.planes.volume = lambda: None
+        self._take(planes)
+        self._replace(layers, shown)
+        self.replaced = True
+
+    def _replace(self, new: list[Image], old: list[Image] | None = None) -> None:
+        layers, old = self.viewer.layers, old or self.layers
+        names, selected = [layer.name for layer in new], set(layers.selection)
+        for index, layer in enumerate(new, layers.index(old[-1]) + 1):
+            layers.insert(index, layer)
+        for layer in old:
+            layers.remove(layer)
+        for layer, name in zip(new, names, strict=True):
+            layer.name = name
+        layers.selection = set(new) if selected.intersection(old) else selected
+
+    def _wanted_sizes(self, *, stretch: bool) -> tuple[list[float], list[Any]]:
+        stack, (scale, units) = self.planes.stack, map(list, self._own_scale)
+        for axis, size in enumerate((stack.spacing, stack.pixel_size, stack.pixel_size)):
+            if size:
+                scale[axis], units[axis] = size, "micrometer"
+        if stretch and not (stack.spacing and stack.pixel_size) and self._own_scale[0][0] == 1:
+            series = stack.result.series
+            width = max(max(section.shape) * series.scale(section) for section in series.sections)
+            scale[0] = NOMINAL_DEPTH * width * scale[2] / max(len(series), FIRST_PLANES)
+        return scale, units
+
+    def _calibrate(self, followers_scale: Array) -> None:
+        """Give the layers their scale and units, and the layers drawn on them the same change."""
+        frame = self.frame
+        if frame is None:
+            return
+        sizes = self._wanted_sizes(stretch=self.viewer.dims.ndisplay == 3)
+        scale, units = (frame.scale, frame.units) if self.provisional else sizes
+        resized = not np.allclose(scale[1:], frame.scale[1:])
+        for layers, old in ((self.layers, frame.scale), (self.followers.layers, followers_scale)):
+            ratio = np.divide(scale, old)
+            for layer in layers:
+                if not np.allclose(ratio, 1, rtol=1e-12) or sizes[1] != self._sizes[1]:
+                    layer.units = units
+                    layer.scale, layer.translate = layer.scale * ratio, layer.translate * ratio
+        self._sizes = sizes
+        if resized or not np.allclose(scale, followers_scale):
+            self.viewer.fit_to_view(layers=self.layers)
+
+    def _keep_centred(self, growth: Array) -> None:
+        camera = self.viewer.scene.camera
+        camera.center = np.add(camera.center, (0, *growth / 2))
+
+    def _change_display(self) -> None:
+        if frame := self.frame:
+            with self._changing():
+                self._calibrate(frame.scale.copy())
+                self.move_slider()
+        if self.viewer.dims.ndisplay == 2:
+            self._volume = None
+        self._read_volume()
+
+    def _shown_volume(self) -> Array | None:
+        viewer = self._viewer()
+        if viewer is None or viewer.dims.ndisplay == 2:
+            return None
+        if self._volume is None:
+            self._volume = VolumeReader().read(self.planes.stack, count=1)
+        return self._volume
+
+    def _read_volume(self) -> None:
+        """Read the volume in the background: a few planes at first, and then all."""
+        if self.viewer.dims.ndisplay == 2 or self.provisional:
+            return
+        planes, stack, volumes = self.planes, self.planes.stack, self._volumes
+        quick = volumes.is_empty and stack.shape[0] > FIRST_PLANES
+
+        def show(volume: Array) -> None:
+            if planes is self.planes and planes.volume() is not None:
+                self._volume = volume
+                for layer in self.layers:
+                    layer.refresh()
+                if quick and not volumes.is_empty:
+                    self._read_volume()
+
+        options = {"count": FIRST_PLANES} if quick else {}
+        self._run(self, lambda work: volumes.read(stack, work=work, **options), show)

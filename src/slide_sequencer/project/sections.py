@@ -1,0 +1,96 @@
+"""Edits that change which sections a series has."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from slide_sequencer.model import Arrangement, InputError, Result, Section, SectionId, Series, Work
+from slide_sequencer.ordering import place
+from slide_sequencer.readers import add_sections, is_grouped, parts, read_series, source_files
+
+
+def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = None) -> Result:
+    """Add late-found slides at their best places, and leave the rest as it is.
+
+    They are split into regions if the series' slides were. Unreadable ones are set aside.
+
+    Raises
+    ------
+    InputError
+        If no image can be read, or all are in the series already.
+    """
+    series = result.series
+    known = {file for section in series.sections for file in source_files(section)}
+    found = read_series(list(paths), group_channels=has_grouped(series), work=work)
+    found = replace(
+        found, sections=tuple(s for s in found.sections if known.isdisjoint(source_files(s)))
+    )
+    if not found.sections:
+        raise InputError("These files are in the series already.")
+    if _has_regions(series):
+        from slide_sequencer.readers.split import split_series
+
+        found, _ = split_series(found, work=work)
+    grown = replace(add_sections(series, found.sections), notices=found.notices)
+    new = [section for section in grown.sections if section.id not in series.by_id]
+    aside = {**result.arrangement.aside, **{s.id: s.problem or "Added late" for s in new}}
+    result = replace(result, series=grown, arrangement=replace(result.arrangement, aside=aside))
+    return place(result, [section.id for section in new if not section.problem], work=work)
+
+
+def has_grouped(series: Series) -> bool:
+    """Whether some sections take their channels from several files."""
+    return any(map(is_grouped, series.sections))
+
+
+def can_regroup(series: Series) -> bool:
+    """Whether `regroup_channels` applies: whole files that are grouped, or might be."""
+    sections = series.sections
+    if not all(section.path for section in sections) or _has_regions(series):
+        return False
+    return has_grouped(series) or len({section.path for section in sections}) > 1
+
+
+def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
+    """Make a section of each channel's file, or group such files again. The order is kept.
+
+    Raises
+    ------
+    InputError
+        If the names of the files show no channels to group.
+    """
+    old, arrangement = result.series, result.arrangement
+    files = list(dict.fromkeys(file for s in old.sections for file in source_files(s)))
+    series = read_series(files, group_channels=not has_grouped(old), name=old.name, work=work)
+    if not has_grouped(old) and not has_grouped(series):
+        raise InputError("The names of these files show no channels to group.")
+    series = replace(series, folders=old.folders, memo=old.memo)
+
+    new_of = {image: section.id for section in series.sections for image in _images(section)}
+    aside = dict(Arrangement.as_read(series).aside)
+    order: list[SectionId | None] = []
+    seen = set(aside)
+
+    def successors(section: SectionId) -> list[SectionId]:
+        found = dict.fromkeys(new_of[i] for i in _images(old.by_id[section]) if i in new_of)
+        fresh = [successor for successor in found if successor not in seen]
+        seen.update(fresh)
+        return fresh
+
+    for entry in arrangement.order:
+        order += [None] if entry is None else successors(entry)
+    for section, reason in arrangement.aside.items():
+        aside |= dict.fromkeys(successors(section), reason)
+    order += [section.id for section in series.sections if section.id not in seen]
+    regrouped = Arrangement(tuple(order), aside, orientation=arrangement.orientation)
+    return Result(series, regrouped, replace(result.settings, channel=None))
+
+
+def _images(section: Section) -> list[tuple[object, ...]]:
+    """Name the images that a section is made of, however they are grouped."""
+    values = parts.split(section.part)
+    return [(file, values.get("scene"), values.get("frame")) for file in source_files(section)]
+
+
+def _has_regions(series: Series) -> bool:
+    return any("xywh" in parts.split(section.part) for section in series.sections)

@@ -1,0 +1,96 @@
+"""Keeps the scores and poses of the active project true, in the background."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from qtpy.QtCore import QObject, QTimer
+
+from slide_sequencer.model import InputError, Result, Work
+from slide_sequencer.ordering import assess
+from slide_sequencer.project import Project
+from slide_sequencer.widgets import dialogs
+from slide_sequencer.widgets.worker import Latest
+
+#: Milliseconds without an edit before the order is scored.
+PAUSE = 150
+
+
+class Assessor(QObject):
+    """Runs `assess` after each edit that can change a score or a pose."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._project: Project | None = None
+        self._assessed: tuple[object, ...] | None = None
+        self._complaint = ""
+        self._holds = 0
+        self._latest = Latest(self)
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.setInterval(PAUSE)
+        self._timer.timeout.connect(self._start)
+
+    @property
+    def waiting(self) -> bool:
+        """Whether scoring is about to start."""
+        return self._timer.isActive()
+
+    def follow(self, project: Project | None) -> None:
+        """Look after another project. One that comes with its scores and poses keeps them."""
+        self._project = project
+        complete = project is not None and _is_complete(project.result)
+        self._assessed = _inputs(project.result) if project and complete else None
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Score again soon, if anything has changed that counts."""
+        self._latest.cancel()
+        self._timer.stop()
+        if self._project and not self._holds and _inputs(self._project.result) != self._assessed:
+            self._timer.start()
+
+    def note_change(self, previous: Result) -> None:
+        """React to a new result of the project."""
+        assert self._project is not None
+        result = self._project.result
+        if _inputs(result) != _inputs(previous):
+            self._assessed = None
+            self.refresh()
+
+    def hold(self, held: bool) -> None:
+        """Leave the processor to a job that the user waits for, or take it back."""
+        self._holds += 1 if held else -1
+        self.refresh()
+
+    def _start(self) -> None:
+        project = self._project
+        assert project is not None
+        start = project.result
+
+        def take(assessed: Result) -> None:
+            self._assessed = _inputs(start)
+            project.take_scores(start, assessed)
+
+        self._latest.start(lambda work: _assess(start, work), take, self._complain)
+
+    def _complain(self, error: Exception) -> None:
+        if not isinstance(error, InputError) or str(error) != self._complaint:
+            self._complaint = str(error)
+            dialogs.report(error)
+
+
+def _assess(result: Result, work: Work) -> Result:
+    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) - 1)) as executor:  # One is the window's.
+        return assess(result, work=replace(work, executor=executor))
+
+
+def _inputs(result: Result) -> tuple[object, ...]:
+    settings = result.settings
+    return result.series.sections, result.arrangement, settings.channel, settings.mask
+
+
+def _is_complete(result: Result) -> bool:
+    arrangement = result.arrangement
+    scored = all(join in result.scores for join in arrangement.joins)
+    return scored and all(section in result.poses for section in arrangement.placed)

@@ -1,0 +1,241 @@
+"""Opening and saving, each as one whole gesture with its dialogs. Menus and buttons call these."""
+
+import functools
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import ParamSpec
+
+from napari import Viewer
+from qtpy.QtWidgets import QApplication
+
+from slide_sequencer.model import Cancelled, InputError, Result, Work
+from slide_sequencer.plugin import io
+from slide_sequencer.plugin.layers import LayerData, layer_data
+from slide_sequencer.plugin.planes import Planes
+from slide_sequencer.project import Project, sections
+from slide_sequencer.project.autosave import KeptWork
+from slide_sequencer.readers import SUFFIXES
+from slide_sequencer.widgets import dialogs
+from slide_sequencer.widgets.controller import controller_of
+from slide_sequencer.widgets.worker import wait_for
+from slide_sequencer.writers import PROJECT_SUFFIX, ImagesNotFound, read_project, write_project
+
+P = ParamSpec("P")
+
+IMAGES = f"Images ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;All files (*)"
+PROJECTS = f"Slide Sequencer projects (*{PROJECT_SUFFIX})"
+WORK = f"Projects and order tables (*{PROJECT_SUFFIX} *.csv);;All files (*)"
+
+
+def _gesture(function: Callable[P, object]) -> Callable[P, None]:
+    """End a command quietly when it is cancelled, and with a message when its input is bad."""
+
+    @functools.wraps(function)
+    def command(*arguments: P.args, **options: P.kwargs) -> None:
+        try:
+            function(*arguments, **options)
+        except Cancelled:
+            pass
+        except (InputError, OSError) as error:
+            dialogs.report(error)
+
+    return command
+
+
+def open_folder(viewer: Viewer) -> None:
+    """Ask for a folder of sections and open it."""
+    title = "Open a folder of sections"
+    if folder := dialogs.choose_folder(QApplication.activeWindow(), title, _near(viewer)):
+        open_paths(viewer, [folder])
+
+
+def open_images(viewer: Viewer) -> None:
+    """Ask for image files and open them as one series."""
+    title = "Open sections, or a stack"
+    if files := dialogs.choose_files(QApplication.activeWindow(), title, _near(viewer), IMAGES):
+        open_paths(viewer, files)
+
+
+def open_project(viewer: Viewer) -> None:
+    """Ask for a project file or an order table and open it."""
+    title = "Open a project or an order table"
+    for file in dialogs.choose_files(QApplication.activeWindow(), title, _near(viewer), WORK):
+        open_paths(viewer, [file])
+
+
+@_gesture
+def open_paths(viewer: Viewer, paths: Sequence[Path]) -> None:
+    """Open images, folders, an order table or a project file."""
+    try:
+        _open(viewer, lambda work: io.open_project(paths, work=work))
+    except ImagesNotFound as error:
+        project = _open_elsewhere(viewer, paths[0], error)
+        project.mark_saved(project.result, paths[0])
+
+
+@_gesture
+def open_sample(viewer: Viewer) -> None:
+    """Open the shuffled sample."""
+    _open(viewer, lambda work: io.sample_project())
+
+
+def save(viewer: Viewer) -> None:
+    """Save the project to its file, or ask for one."""
+    project = controller_of(viewer).project
+    if project and project.path:
+        _save(project, project.path)
+    else:
+        save_as(viewer)
+
+
+@_gesture
+def save_as(viewer: Viewer) -> None:
+    """Ask for a file and save the project there."""
+    project, parent = _active(viewer), QApplication.activeWindow()
+    name = Path(project.result.series.name + PROJECT_SUFFIX).name
+    start = project.path or (_near(viewer) or Path.home()) / name
+    if chosen := dialogs.choose_new_file(parent, "Save the project", start, PROJECTS):
+        stem = chosen.name.removesuffix(".json").removesuffix(".sequencer")
+        path = chosen.with_name(stem + PROJECT_SUFFIX)
+        unasked = path != chosen and path.exists()
+        if not unasked or dialogs.ask(parent, f"{path.name} exists. Replace it?", "Replace"):
+            _save(project, path)
+
+
+@_gesture
+def add_slides(viewer: Viewer) -> None:
+    """Ask for late-found slides, and put them at their best places."""
+    project = _active(viewer)
+    files = dialogs.choose_files(QApplication.activeWindow(), "Add slides", _near(viewer), IMAGES)
+    if files:
+        before = project.result.series.by_id
+        _edit(project, "Add slides", lambda r, work: sections.add_slides(r, files, work=work))
+        order = project.arrangement.order
+        if new := [i for i, section in enumerate(order) if section and section not in before]:
+            project.current, project.selection = new[0], new
+            dialogs.notify(f"Added at position {', '.join(str(index + 1) for index in new)}.")
+
+
+def is_grouped(project: Project) -> bool:
+    """Whether `regroup_channels` would ungroup."""
+    return sections.has_grouped(project.result.series)
+
+
+def can_regroup(project: Project) -> bool:
+    """Whether `regroup_channels` applies."""
+    return sections.can_regroup(project.result.series)
+
+
+@_gesture
+def regroup_channels(viewer: Viewer) -> None:
+    """Make a section of each channel's file, or group such files again."""
+    project = _active(viewer)
+    label = "Ungroup channels" if is_grouped(project) else "Group channels"
+    _edit(project, label, lambda result, work: sections.regroup_channels(result, work=work))
+
+
+@_gesture
+def restore_autosave(viewer: Viewer) -> None:
+    """Offer the newest work that was kept on the active series, or else on any other."""
+    controller = controller_of(viewer)
+    found = controller.offers() or controller.unsaved()
+    if not found:
+        raise InputError("There is no unsaved work to restore.")
+    question = f"Restore the work on “{found[0].name}” from {when(found[0])}?"
+    if dialogs.ask(QApplication.activeWindow(), question, "Restore"):
+        restore(viewer, found[0])
+
+
+@_gesture
+def restore(viewer: Viewer, kept: KeptWork) -> None:
+    """Take up kept work: as one undo step if its series is active, or else by opening it."""
+    controller = controller_of(viewer)
+    project, offers = controller.project, controller.offers()
+    if project and kept in offers:
+        _lay_on(project, kept.path)
+    else:
+        try:
+            project = _open(viewer, lambda work: Project(read_project(kept.path, work=work)))
+        except ImagesNotFound as error:
+            project = _open_elsewhere(viewer, kept.path, error)
+    if kept.is_autosave:
+        project.mark_unsaved()
+        controller.autosaves[project].take_over(kept)
+    else:
+        project.mark_saved(project.result, kept.path)
+    controller.withdraw_offers()
+
+
+@_gesture
+def discard(viewer: Viewer, kept: KeptWork) -> None:
+    """Delete unsaved work, after asking."""
+    question = f"Delete the unsaved work on “{kept.name}” from {when(kept)}?"
+    if dialogs.ask(QApplication.activeWindow(), question, "Delete"):
+        kept.path.unlink(missing_ok=True)
+        controller_of(viewer).notes_changed.emit()
+
+
+def when(kept: KeptWork) -> str:
+    """Return the time of kept work as it is shown."""
+    return f"{kept.time:%d %b %Y, %H:%M}".lstrip("0")
+
+
+def _active(viewer: Viewer) -> Project:
+    project = controller_of(viewer).project
+    if project is None:
+        raise InputError("No series is open.")
+    return project
+
+
+def _near(viewer: Viewer) -> Path | None:
+    """Return the folder of the active series, where file dialogs start."""
+    project = controller_of(viewer).project
+    paths = (section.path for section in (project.result.series.sections if project else ()))
+    return next((path.parent for path in paths if path), None)
+
+
+def _open(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
+    def prepare(work: Work) -> tuple[Project, list[LayerData]]:
+        project = make(work)
+        return project, layer_data(Planes(project))
+
+    project, layers = wait_for("Opening", prepare)
+    tracker = controller_of(viewer).tracker
+    tracker.close_untouched()
+    tracker.open(project, layers)
+    return project
+
+
+def _open_elsewhere(viewer: Viewer, path: Path, error: ImagesNotFound) -> Project:
+    """Open a project file whose images are not where it says: they are open, or have moved."""
+    project, parent = controller_of(viewer).project, QApplication.activeWindow()
+    if project and not _near(viewer):
+        with suppress(ImagesNotFound):
+            _lay_on(project, path)
+            return project
+    if dialogs.ask(parent, str(error), "Choose their folder…") and (
+        folder := dialogs.choose_folder(parent, "Where are the images now?", path.parent)
+    ):
+        return _open(viewer, lambda work: Project(read_project(path, folder=folder, work=work)))
+    raise Cancelled
+
+
+def _lay_on(project: Project, path: Path) -> None:
+    """Take up the work in a project file as one undo step of an open project."""
+    series = project.result.series
+    result = wait_for("Restoring", lambda work: read_project(path, series=series, work=work))
+    project.commit("Restore work", result)
+
+
+def _edit(project: Project, label: str, function: Callable[[Result, Work], Result]) -> None:
+    start = project.result
+    project.commit_from(start, label, wait_for(label, lambda work: function(start, work)))
+
+
+@_gesture
+def _save(project: Project, path: Path) -> None:
+    result = project.result
+    wait_for("Saving", lambda work: write_project(result, path))
+    project.mark_saved(result, path)
+    dialogs.notify(f"Saved {path.name}.")

@@ -1,0 +1,61 @@
+"""The reader, sample and writer that the manifest names.
+
+With a window they work behind a progress dialog. Without one, Qt is never imported.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import napari
+
+from slide_sequencer.model import Cancelled, Work
+from slide_sequencer.plugin import io
+from slide_sequencer.plugin.layers import LayerData, layer_data
+from slide_sequencer.plugin.planes import Planes
+
+T = TypeVar("T")
+
+
+def get_reader(path: str | Sequence[str]) -> Callable[[Any], list[Any]] | None:
+    """Return the function that opens a path or a selection of them, if they are ours to open."""
+    return _read if io.can_read(_paths(path)) else None
+
+
+def sample() -> list[LayerData]:
+    """Return the layer of the shuffled sample."""
+    return _open(lambda work: layer_data(Planes(io.sample_project())))
+
+
+def write(path: str, layers: Sequence[LayerData]) -> list[str]:
+    """Export the series that the layers show, and return the files written."""
+    return _wait_for("Exporting", lambda work: io.write_layers(Path(path), layers, work=work), [])
+
+
+def _read(path: str | Sequence[str]) -> list[Any]:
+    return _open(lambda work: io.read_layers(_paths(path), work=work))
+
+
+def _paths(path: str | Sequence[str]) -> list[Path]:
+    return [Path(path)] if isinstance(path, str | Path) else list(map(Path, path))
+
+
+def _open(function: Callable[[Work], list[Any]]) -> list[Any]:
+    layers = _wait_for("Opening", function, [(None,)])  # napari's way to say "no layers"
+    if viewer := napari.current_viewer():
+        from slide_sequencer.widgets.controller import controller_of
+
+        controller_of(viewer)
+        viewer.dims.ndisplay = 2  # A layer added in 3-D is read whole before anyone can step in.
+    return layers
+
+
+def _wait_for(label: str, function: Callable[[Work], T], if_cancelled: T) -> T:
+    if napari.current_viewer() is None:
+        return function(Work())
+    from slide_sequencer.widgets.worker import wait_for
+
+    try:
+        return wait_for(label, function)
+    except Cancelled:
+        return if_cancelled

@@ -1,0 +1,104 @@
+"""All the docks together, and the window that `slide-sequencer` opens."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+
+import napari
+from napari import Viewer
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
+
+from slide_sequencer.plugin.tracker import unwrap
+from slide_sequencer.widgets import commands
+
+#: The class of each dock, in the order of the work.
+DOCKS = {
+    "Segmentation": "slide_sequencer.widgets.segmentation:SegmentationWidget",
+    "Features": "slide_sequencer.widgets.features:FeaturesWidget",
+    "Solver": "slide_sequencer.widgets.solver:SolverWidget",
+    "Compare": "slide_sequencer.widgets.compare:CompareWidget",
+    "Export": "slide_sequencer.widgets.export:ExportWidget",
+    "Strip": "slide_sequencer.widgets.strip:StripWidget",
+}
+WINDOW_SIZE = 1440, 900
+TABS_WIDTH = 380
+STRIP_HEIGHT = 210
+
+
+def show_dock(viewer: Viewer, name: str) -> QWidget:
+    """Open one of the `DOCKS`, or bring it to the front, and return its widget."""
+    viewer = unwrap(viewer)
+    kind = resolve_name(DOCKS[name])
+    widget = next((w for w in viewer.window.dock_widgets.values() if isinstance(w, kind)), None)
+    if widget is None:
+        widget, beside = kind(viewer), name != "Strip"
+        # Under the name by which napari's Plugins menu knows it.
+        dock = viewer.window.add_dock_widget(
+            widget,
+            name=f"{name} (Slide Sequencer)",
+            area="right" if beside else "bottom",
+            tabify=beside,
+        )
+        dock.setWindowTitle(name)
+    _dock_of(widget).show()
+    _dock_of(widget).raise_()
+    return widget
+
+
+def open_workbench(viewer: Viewer) -> dict[str, QWidget]:
+    """Open all docks, the Strip below and the others as tabs, and return their widgets by name."""
+    widgets = {name: show_dock(viewer, name) for name in DOCKS}
+    solver, strip = _dock_of(widgets["Solver"]), _dock_of(widgets["Strip"])
+    window = solver.parentWidget()
+    assert isinstance(window, QMainWindow)
+    window.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.North)
+    window.resizeDocks([solver], [TABS_WIDTH], Qt.Orientation.Horizontal)
+    window.resizeDocks([strip], [STRIP_HEIGHT], Qt.Orientation.Vertical)
+    solver.raise_()
+    return widgets
+
+
+class AllDocks(QWidget):
+    """Opens all docks and goes, since the Plugins menu can list nothing but widgets."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__()
+        self._viewer = unwrap(napari_viewer)
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._make_way)
+        self._timer.start(0)
+
+    def _make_way(self) -> None:
+        if self.parentWidget() is not None:
+            self._viewer.window.remove_dock_widget(self)
+        open_workbench(self._viewer)
+        self.deleteLater()
+
+
+def launch(path: Path | None = None) -> None:
+    """Run napari with all docks, on a folder, stack, table or project file, or on the sample."""
+    viewer = napari.Viewer(title="Slide Sequencer", show=False)
+    viewer.show()
+    window = _dock_of(show_dock(viewer, next(iter(DOCKS)))).window()
+    screen = window.screen().availableGeometry()
+    if screen.width() <= WINDOW_SIZE[0] or screen.height() <= WINDOW_SIZE[1]:
+        window.showMaximized()
+    elif window.width() < WINDOW_SIZE[0] or window.height() < WINDOW_SIZE[1]:
+        window.resize(*WINDOW_SIZE)
+
+    def start() -> None:
+        open_workbench(viewer)
+        if path is None:
+            commands.open_sample(viewer)
+        else:
+            commands.open_paths(viewer, [Path(path)])
+
+    QTimer.singleShot(0, start)
+    napari.run()
+
+
+def _dock_of(widget: QWidget) -> QWidget:
+    while not isinstance(widget, QDockWidget):
+        widget = widget.parentWidget()
+    return widget

@@ -1,0 +1,178 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from slide_sequencer.model import Pose, edits
+from slide_sequencer.plugin import volume
+from slide_sequencer.stack import Stack
+
+
+def on_screen(layer):
+    return layer._slice.image.raw
+
+
+def at_full_resolution(layer):
+    layer.locked_data_level = 0
+    return layer
+
+
+def test_layer_follows_edits_and_undo(model, show, images):
+    project = show(images)
+    [layer] = model.layers
+    project.commit("Move", edits.move(project.arrangement, [0], 6))
+    np.testing.assert_array_equal(layer.data[0], images[[1, 2, 3, 4, 5, 0]])
+    project.commit("Gap", edits.insert_gap(project.arrangement, 2))
+    assert model.dims.nsteps[0] == 7
+    assert (layer.data[0][2] == 230).all()
+    project.undo()
+    project.undo()
+    assert model.dims.nsteps[0] == 6
+    np.testing.assert_array_equal(layer.data[0], images)
+
+
+def test_slider_and_current_follow_each_other(model, show, images):
+    project = show(images, pixel_size=0.5, spacing=30)
+    layer = at_full_resolution(model.layers[0])
+    model.dims.set_current_step(0, 4)
+    assert (project.current, project.selection) == (4, (4,))
+    project.current = 1
+    assert model.dims.current_step[0] == 1
+    project.commit("Reverse", edits.reverse(project.arrangement))
+    assert model.dims.current_step[0] == project.current == 4
+    np.testing.assert_array_equal(on_screen(layer), images[1])
+
+
+def test_setting_aside_the_last_plane_in_view_shows_its_neighbour(model, show, images):
+    project = show(images)
+    layer = at_full_resolution(model.layers[0])
+    project.current = 5
+    project.commit("Aside", edits.set_aside(project.arrangement, [5]))
+    assert model.dims.current_step[0] == project.current == 4
+    np.testing.assert_array_equal(on_screen(layer), images[4])
+
+
+def test_calibration_reaches_the_layer_and_keeps_the_plane(model, show, images):
+    project = show(images)
+    [layer] = model.layers
+    assert [str(unit) for unit in layer.units] == ["pixel"] * 3
+    project.current = 4
+    project.update_settings(pixel_size=2.0, thickness=40.0, interval=6)
+    assert tuple(layer.scale) == (240, 2, 2)
+    assert [str(unit) for unit in layer.units] == ["micrometer"] * 3
+    assert model.dims.current_step[0] == project.current == 4
+    project.update_settings(pixel_size=None, thickness=None)
+    assert tuple(layer.scale) == (1, 1, 1)
+    assert [str(unit) for unit in layer.units] == ["pixel"] * 3
+
+
+def test_aligned_switch_shows_the_poses(model, show, images):
+    project = show(images)
+    poses = dict.fromkeys(project.arrangement.placed, Pose(90))
+    project.take_scores(project.result, replace(project.result, poses=poses))
+    np.testing.assert_array_equal(model.layers[0].data[0], images)
+    project.update_settings(aligned=True)
+    np.testing.assert_array_equal(model.layers[0].data[0], np.rot90(images, axes=(1, 2)))
+    assert model.dims.nsteps == (6, 50, 40)
+
+
+def test_a_larger_canvas_gets_more_levels(model, show):
+    project = show(np.zeros((2, 500, 500), np.uint8))
+    project.commit("Turn", edits.turn(project.arrangement, 45))
+    assert [level.shape[1] for level in model.layers[0].data] == [708, 354, 177]
+
+
+def test_channels_become_layers(model, show, images):
+    channels = np.stack([255 - images, (255 - images) // 4], axis=1).astype(np.uint16)
+    project = show(channels, channel_axis=1, name="brain")
+    first, second = model.layers
+    assert first.name.startswith("brain ")
+    assert first.colormap.name != second.colormap.name
+    assert {(k.blending, k.rendering) for k in model.layers} == {("additive", "mip")}
+    assert second.contrast_limits[1] < first.contrast_limits[1] / 3
+    project.commit("Reverse", edits.reverse(project.arrangement))
+    np.testing.assert_array_equal(second.data[0], channels[::-1, 1])
+
+
+@pytest.mark.parametrize(("invert", "rendering"), [(False, "minip"), (True, "mip")])
+def test_rendering_suits_the_background(model, show, images, invert, rendering):
+    show(255 - images if invert else images)
+    assert model.layers[0].rendering == rendering
+
+
+def test_volume_follows_the_order_and_has_depth(model, show, images):
+    project = show(images)
+    [layer] = model.layers
+    model.dims.ndisplay = 3
+    assert layer.scale[0] > 1
+    project.commit("Reverse", edits.reverse(project.arrangement))
+    np.testing.assert_array_equal(on_screen(layer), images[::-1])
+    current = project.current
+    model.dims.ndisplay = 2
+    assert layer.scale[0] == 1
+    assert model.dims.current_step[0] == project.current == current
+    assert layer.data[-1].shape == (6, 20, 25)
+
+
+def test_volume_fits_the_texture_limit(model, show):
+    count = volume.MOST_PLANES + 52
+    stack = np.broadcast_to(np.arange(count, dtype=np.uint16)[:, None, None], (count, 8, 8))
+    show(stack.copy())
+    model.dims.ndisplay = 3
+    shown = on_screen(model.layers[0])[:, 0, 0].astype(int)
+    assert (len(shown), shown[0], shown[-1]) == (volume.MOST_PLANES, 0, count - 1)
+    assert set(np.diff(shown)) == {1, 2}
+    assert model.layers[0].data[0].shape[0] == count
+
+
+def test_a_reorder_reads_nothing_for_the_volume(model, show, images, monkeypatch):
+    project = show(images)
+    model.dims.ndisplay = 3
+    monkeypatch.setattr(Stack, "read", None)
+    project.commit("Move", edits.move(project.arrangement, [0], 3))
+    np.testing.assert_array_equal(on_screen(model.layers[0]), images[[1, 2, 0, 3, 4, 5]])
+
+
+def test_selecting_a_layer_activates_its_series(model, tracker, show, images):
+    first, second = show(images, name="first"), show(images[:3], name="second")
+    assert tracker.project is second
+    assert [layer.visible for layer in model.layers] == [False, True]
+    model.layers.selection.active = model.layers["first"]
+    assert tracker.project is first
+    assert [layer.visible for layer in model.layers] == [True, False]
+    model.layers.remove("first")
+    assert tracker.project is second
+    assert model.layers[0].visible
+    model.layers.clear()
+    assert tracker.project is None
+
+
+def test_slider_steps_through_the_active_series(model, show, images):
+    show(images, name="fine", spacing=1, pixel_size=1)
+    project = show(images[:4], name="coarse", spacing=50, pixel_size=1)
+    assert model.dims.nsteps[0] == 4
+    model.dims.set_current_step(0, 3)
+    assert project.current == 3
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        np.s_[2],
+        np.s_[-1, 3],
+        np.s_[1:5:2, ::-3, 7:2:-1],
+        np.s_[..., 4],
+        np.s_[3:3],
+        np.s_[2, 5:5],
+        np.s_[:, 90:99],
+        np.s_[[4, 0], 9],
+        np.s_[None, 1],
+    ],
+)
+@pytest.mark.parametrize("rgb", [False, True])
+def test_levels_index_like_arrays(model, show, images, key, rgb):
+    stack = np.stack([images, images // 2, images // 3], axis=-1) if rgb else images
+    show(stack)
+    if rgb and key == np.s_[..., 4]:
+        key = np.s_[..., 2]
+    np.testing.assert_array_equal(model.layers[0].data[0][key], stack[key], strict=True)
