@@ -1,6 +1,6 @@
 """What the actions do to the project. Each gesture that edits makes one named undo step."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from slide_sequencer.model import Join, SectionId, edits
 from slide_sequencer.project import Project
@@ -18,6 +18,23 @@ def named(project: Project, indices: Collection[int]) -> str:
         return counted(len(indices), "section")
     [index] = indices
     return f"{'section' if project.arrangement.order[index] else 'gap'} {index + 1}"
+
+
+def travel(project: Project, step: Callable[[], None]) -> None:
+    """Undo or redo, and go to what that changed unless it is in view."""
+    old = project.arrangement
+    step()
+    new = project.arrangement
+    if old.placed == new.placed:
+        joins = old.confirmed ^ new.confirmed
+        changed = {a for a, join in zip(new.placed, new.joins, strict=False) if join in joins}
+        changed.update(section for section, _ in old.hand_poses.items() ^ new.hand_poses.items())
+    else:
+        returned = old.aside.keys() - new.aside.keys()
+        changed = returned or set().union(*set(old.joins) ^ set(new.joins))
+    indices = [index for index, entry in enumerate(new.order) if entry in changed]
+    if indices and project.current not in indices:
+        project.go_to(indices[0])
 
 
 def move(project: Project, indices: Collection[int], boundary: int) -> None:

@@ -74,7 +74,7 @@ def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") ->
         "Thickness and pixel size",
         {"Section thickness": thickness, "One section in": interval, "Pixel size": pixel_size},
         apply,
-        note="These give the stack its true depth, in 3-D and in exports.",
+        note="These give the stack its true depth, in 3-D and in exports. Lengths are in µm.",
         cancel=cancel,
     )
 

@@ -108,9 +108,11 @@ MENUS: dict[str, list[list[Action]]] = {
     ],
     "Edit": [
         [
-            Action("undo", "Undo", "Take back the last edit", lambda d: d.project.undo(),
+            Action("undo", "Undo", "Take back the last edit",
+                   lambda d: gestures.travel(d.project, d.project.undo),
                    ("Ctrl+Z",), enabled=lambda d: d.project.undo_label, canvas=True),
-            Action("redo", "Redo", "Make the undone edit again", lambda d: d.project.redo(),
+            Action("redo", "Redo", "Make the undone edit again",
+                   lambda d: gestures.travel(d.project, d.project.redo),
                    ("Ctrl+Shift+Z",), enabled=lambda d: d.project.redo_label, canvas=True),
         ],
         [

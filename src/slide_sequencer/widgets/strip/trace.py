@@ -66,9 +66,11 @@ class Trace(QWidget):
         with QPainter(self) as painter:
             start, stop = self.x_of(self._in_view.start), self.x_of(self._in_view.stop)
             shade = QColor(SELECTED)
-            shade.setAlpha(110)
-            painter.fillRect(QRectF(start, 0, stop - start, HEIGHT), shade)
+            shade.setAlpha(60)
+            painter.setPen(QColor(SELECTED))
+            painter.setBrush(shade)
             painter.drawPixmap(0, 0, self._bars)
+            painter.drawRect(QRectF(start, 0, stop - start - 1, HEIGHT - 1))
             here = QRectF(self.x_of(project.current + 0.5) - 1, 0, 2, HEIGHT)
             painter.fillRect(here, self.palette().text())
 
@@ -78,7 +80,7 @@ class Trace(QWidget):
         bars.setDevicePixelRatio(ratio)
         bars.fill(QColor(128, 128, 128, 30))
         joins = list(self._dock.joins.after.values())
-        step, grey = self.x_of(1), QColor(135, 140, 150, 170)
+        step, grey = self.x_of(1), QColor(135, 140, 150, 130)
         # Where joins share a bar or a sign, the weakest and the most pressing is the one shown.
         weakest = {
             int(step * (j.left + 1) / 3): j for j in sorted(joins, key=_height, reverse=True)
@@ -92,7 +94,7 @@ class Trace(QWidget):
                 left = step * (join.left + 0.5) if step >= 3 else 3 * slot
                 width = max(step * (join.right - join.left), 3) - (step >= 6)
                 height = _height(join)
-                color = QColor(join.marks[0].color) if join.marks else grey
+                color = QColor(DOUBTFUL.color) if DOUBTFUL in join.marks else grey
                 painter.fillRect(QRectF(left, HEIGHT - height, width, height), color)
             for join in signs.values():
                 centre = QPointF(step * (join.left + 1), SIGN_SIZE / 2 + 1)
@@ -101,7 +103,7 @@ class Trace(QWidget):
 
 
 def _height(join: ShownJoin) -> float:
-    return 0 if join.confidence is None else 1 + join.confidence * (HEIGHT - SIGN_SIZE - 3)
+    return 0 if join.confidence is None else 1 + join.confidence * (HEIGHT - 3)
 
 
 def _urgency(join: ShownJoin) -> int:

@@ -12,6 +12,7 @@ from qtpy.QtGui import (
 )
 from qtpy.QtWidgets import (
     QAbstractItemView,
+    QLabel,
     QListView,
     QListWidget,
     QListWidgetItem,
@@ -33,7 +34,13 @@ _ID = Qt.ItemDataRole.UserRole
 
 
 class Tray(QListWidget):
-    """Lists the sections set aside with their reasons, and takes drops from the strip."""
+    """Lists the sections set aside with their reasons, and takes drops from the strip.
+
+    Attributes
+    ----------
+    title
+        A heading with their count, to be laid out above the tray.
+    """
 
     dropped = Signal()
 
@@ -50,6 +57,8 @@ class Tray(QListWidget):
         self.setStyleSheet("QListView { background: rgba(128, 134, 148, 40); font-size: 8pt; }")
         self.setToolTip(tooltip("Sections set aside stay in the series, and out of the stack"))
         self.setFixedWidth(NARROW)
+        self.title = QLabel()
+        self.title.hide()
 
     def show_result(self, result: Result) -> None:
         """List the sections that a result sets aside; the last of them comes into view."""
@@ -65,6 +74,8 @@ class Tray(QListWidget):
             advice = "Double-click to put it where it fits best, or drag it into the strip."
             item.setToolTip(tooltip(f"{name}\n{reason}\n{advice}"))
         self.setFixedWidth(WIDE if aside else NARROW)
+        self.title.setText(f"Set aside ({len(aside)})")
+        self.title.setVisible(bool(aside))
         self.scrollToBottom()
 
     def chosen(self) -> list[SectionId]:

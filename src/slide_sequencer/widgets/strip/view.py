@@ -1,5 +1,6 @@
 """The list of thumbnails: selecting, scrolling, and dragging with a drop marker."""
 
+import time
 from bisect import bisect_right
 from itertools import groupby
 
@@ -25,9 +26,9 @@ from slide_sequencer.widgets.strip.tiles import GUTTER, OrderModel, TileDelegate
 SMALLEST, LARGEST = 32, 400
 #: A drag this many pixels from an edge scrolls, the faster the nearer.
 EDGE = 48
-#: Scrolling at the very edge starts at this many pixels a step, and doubles every `RAMP` steps.
-EDGE_SPEED, RAMP = 20, 60
-#: Milliseconds between the steps.
+#: Scrolling at the very edge starts at one view a second, and speeds up to this many.
+EDGE_SPEED = 12
+#: Milliseconds between the steps of that scrolling.
 FRAME = 16
 
 
@@ -54,7 +55,7 @@ class StripView(QListView):
         self.drop_boundary: int | None = None
         self.drag_sources: list[QListView] = [self]
         self._pointer = QPoint()
-        self._steps = 0
+        self._stepped = self._at_edge_since = 0.0
         self._edge_timer = QTimer(self)
         self._edge_timer.setInterval(FRAME)
         self._edge_timer.timeout.connect(self._scroll_at_edge)
@@ -148,6 +149,7 @@ class StripView(QListView):
         self._pointer = event.position().toPoint()
         self._mark_drop(self.boundary_at(self._pointer))
         if not self._edge_timer.isActive():
+            self._stepped = self._at_edge_since = time.monotonic()
             self._edge_timer.start()
         event.accept()
 
@@ -209,7 +211,6 @@ class StripView(QListView):
 
     def _end_drag(self) -> None:
         self._edge_timer.stop()
-        self._steps = 0
         self._mark_drop(None)
 
     def _scroll_by(self, pixels: float) -> None:
@@ -223,7 +224,10 @@ class StripView(QListView):
             place, length = (pointer.y(), size.height())
         edge = min(EDGE, length / 5)
         depth = (min(place - edge, 0) + max(place - (length - edge), 0)) / edge
-        self._steps = self._steps + 1 if depth else 0
-        if depth:
-            self._scroll_by(depth * min(EDGE_SPEED * 2 ** min(self._steps / RAMP, 8), length / 4))
-            self._mark_drop(self.boundary_at(pointer))
+        last, self._stepped = self._stepped, time.monotonic()
+        if not depth:
+            self._at_edge_since = self._stepped
+            return
+        speed = min(1 + (self._stepped - self._at_edge_since) ** 2, EDGE_SPEED)
+        self._scroll_by(depth * length * speed * (self._stepped - last))
+        self._mark_drop(self.boundary_at(pointer))
