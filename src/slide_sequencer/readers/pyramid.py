@@ -23,6 +23,8 @@ BAND_ROWS = 128
 OVERVIEW_SIDE = 1024
 #: A transparent image's background is judged at about this size.
 BACKGROUND_SIDE = 128
+#: Images that take more than this are decoded one at a time, however many threads ask.
+HUGE_BYTES = 256 * cache.MEGABYTE
 
 _one_huge_image_at_a_time = threading.Lock()
 
@@ -155,9 +157,12 @@ class Pyramid:
 
     def _decode(self, index: int, band: Region, keep: bool) -> Array:
         size = math.prod(area(band)) * len(self.scene.channels) * self.scene.dtype.itemsize
-        with _one_huge_image_at_a_time if size > 256 * cache.MEGABYTE else nullcontext():
-            key = self.key, index, band[0].start
-            return cache.decoded.get(key, lambda: self.source(index, band), size=size, keep=keep)
+
+        def decode() -> Array:
+            with _one_huge_image_at_a_time if size > HUGE_BYTES else nullcontext():
+                return self.source(index, band)
+
+        return cache.decoded.get((self.key, index, band[0].start), decode, size=size, keep=keep)
 
 
 def _steps(full: tuple[int, int], stored: tuple[int, int]) -> tuple[float, float]:

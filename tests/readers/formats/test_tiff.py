@@ -266,10 +266,13 @@ def test_a_stack_that_was_cut_short_does_not_pass_for_a_shorter_one(save, noise,
         read_series(path)
 
 
-def test_a_header_beyond_the_limit_is_refused_by_name(save):
+@pytest.mark.parametrize(
+    ("side", "cause"), [(2_000_000, "claims 2,000,000 × 2,000,000 pixels"), (9000, "incomplete")]
+)
+def test_a_header_that_claims_too_much_is_refused_by_name(save, side, cause):
     path = save("huge.tif", tile=(16, 16), metadata=None)
     with tifffile.TiffFile(path, mode="r+") as file:
         for tag in ("ImageWidth", "ImageLength"):
-            file.pages.first.tags[tag].overwrite(2_000_000)
-    with pytest.raises(InputError, match=r"huge\.tif: it claims 2,000,000 × 2,000,000 pixels"):
+            file.pages.first.tags[tag].overwrite(side)
+    with pytest.raises(InputError, match=rf"huge\.tif: .*{cause}"):
         read_series(path)

@@ -1,5 +1,6 @@
 """The TIFF family: plain, BigTIFF, ImageJ, OME, SVS, NDPI and QPTIFF."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from slide_sequencer.readers.formats import tiff_metadata
 from slide_sequencer.readers.formats.metadata import upright
 from slide_sequencer.readers.formats.tiff_layout import Image, find_images, open_tiff
 from slide_sequencer.readers.formats.tiff_pages import COLOUR, Pages, is_raw
+from slide_sequencer.readers.limits import check_scene
 from slide_sequencer.readers.pyramid import whole
 from slide_sequencer.readers.resample import full_scale
 from slide_sequencer.readers.scene import Level, Reader, Scene, name_channels
@@ -31,14 +33,20 @@ class FileReader(Reader):
             self.software = file.pages.first.software
             self._images, self.paged = find_images(file, ome)
             self.scenes = [self._describe(image) for image in self._images]
+            for image, scene in zip(self._images, self.scenes, strict=True):
+                check_scene(scene)
+                self._check_complete(image)
 
-    def _describe(self, image: Image) -> Scene:
-        page = image.levels[0][0].keyframe
+    def _check_complete(self, image: Image) -> None:
         for level in image.levels:
             last = level[len(level) - 1]
             ends = np.add(last.dataoffsets, last.databytecounts)
-            if not len(ends) or ends.max() > self._file.filehandle.size:
+            enough = len(ends) >= math.prod(last.keyframe.chunked) or is_raw(last.keyframe)
+            if not enough or ends.max() > self._file.filehandle.size:
                 raise InputError("the file is incomplete")
+
+    def _describe(self, image: Image) -> Scene:
+        page = image.levels[0][0].keyframe
         if page.dtype is None:
             raise InputError(f"its {page.bitspersample}-bit samples are not supported")
         converted = (
