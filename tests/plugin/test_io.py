@@ -86,7 +86,7 @@ def test_save_of_other_layers(model, images, tmp_path):
     model.add_image(images[0]).save(str(tmp_path / "plain.tif"), plugin=PLUGIN)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "plain.tif"), images[0])
     assert [path.name for path in tmp_path.glob("plain*")] == ["plain.tif"]
-    with pytest.raises(InputError, match="one series"):
+    with pytest.raises(OSError, match="one series"):
         model.layers.save(str(tmp_path / "both.ome.tif"), plugin=PLUGIN)
 
 

@@ -34,6 +34,7 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
     ranges = display_range(complete or sections)
     common = {
         **{name: values[flat:] for name, values in placement(result).items()},
+        "axis_labels": ("z", "y", "x")[flat:],
         "multiscale": True,
         "projection_mode": "none",
         "rgb": stack.rgb,

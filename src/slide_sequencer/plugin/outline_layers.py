@@ -34,7 +34,11 @@ class OutlineLayers:
         self.slide: Section | None = None
         self._showing = False
         self.image = Image(
-            np.zeros((1, 1, 3), np.uint8), name="Slide", rgb=True, interpolation2d="linear", metadata={OVERLAY: True}
+            np.zeros((1, 1, 3), np.uint8),
+            name="Slide",
+            rgb=True,
+            interpolation2d="linear",
+            metadata={OVERLAY: True},
         )
         self.shapes = Shapes(ndim=2, name="Outlines", metadata={OVERLAY: True}, opacity=1)
         self.shapes.current_edge_color, self.shapes.current_face_color = COLOR, "transparent"
@@ -43,7 +47,7 @@ class OutlineLayers:
     def show(self, slide: Section, picture: Array, outlines: Sequence[Array]) -> None:
         """Show a slide's picture and its outlines, which are numbered as given."""
         viewer, below = self.view.viewer, self.view.layers[0]
-        self.slide, mode = slide, self.shapes.mode
+        self.slide = slide
         self.image.data = picture
         scale = below.scale[-2:] * self.view.project.result.series.scale(slide)
         self.image.affine = np.diag([*scale, 1]) @ enlargement(picture.shape, slide.shape)
@@ -55,11 +59,11 @@ class OutlineLayers:
             layer.units = below.units[-2:]
             if layer not in viewer.layers:
                 viewer.layers.append(layer)
-        self.use(mode)
-        # napari fits only layers with as many axes as the viewer: one such pixel stands in.
-        size = np.append(np.ones(viewer.dims.ndim - 2), scale * slide.shape)
-        extent = Image(np.zeros((1,) * len(size)), scale=size, translate=size / 2)
-        viewer.fit_to_view(layers=[extent])
+        if self.shapes.mode == "pan_zoom":
+            self.use("select")
+        # napari's fit_to_view fails on a layer with fewer axes than the viewer.
+        size, camera = scale * slide.shape, viewer.scene.camera
+        camera.center, camera.zoom = (0, *size / 2), 0.9 * min(viewer.canvas.size / size)
 
     def draw(self, outlines: Sequence[Array]) -> None:
         """Replace the outlines on the slide in view."""
@@ -95,7 +99,7 @@ class OutlineLayers:
         """Give the mouse one of napari's shape tools."""
         if self.shapes in self.view.viewer.layers:
             self.view.viewer.layers.selection.active = self.shapes
-        self.shapes.mode = mode
+            self.shapes.mode = mode
 
     def merge_selected(self) -> bool:
         """Merge the selected outlines, if there are several."""

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -22,8 +23,8 @@ from slide_sequencer.writers import PROJECT_SUFFIX, write_project
 DELAY = 0.2
 #: The key of a series from arrays starts with this; its work needs those arrays to be open.
 ARRAYS = "arrays-"
-#: The characters of a series' name that fit a file name, at up to twelve bytes each once quoted.
-NAME_LENGTH = 40
+#: The longest part of a series' name that goes into a file name, once quoted.
+NAME_LENGTH = 120
 
 
 class KeptWork(NamedTuple):
@@ -47,7 +48,8 @@ class Autosave:
 
     def __init__(self, project: Project, on_error: Callable[[Exception], object]) -> None:
         series = project.result.series
-        name = quote(series.name[:NAME_LENGTH], safe=" ")[: 3 * NAME_LENGTH]
+        starts = accumulate(quote(letter, " ", errors="replace") for letter in series.name)
+        name = max((start for start in starts if len(start) <= NAME_LENGTH), default="")
         self.path = _folder() / f"{_key(series)}_{uuid.uuid4().hex[:8]}_{name}{PROJECT_SUFFIX}"
         self._project, self._on_error = project, on_error
         self._writer = ThreadPoolExecutor(1, "slide-sequencer autosave")

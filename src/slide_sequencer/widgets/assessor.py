@@ -10,7 +10,7 @@ from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.ordering import assess
 from slide_sequencer.project import Project
 from slide_sequencer.widgets import dialogs
-from slide_sequencer.widgets.worker import Latest
+from slide_sequencer.widgets.worker import Latest, Task
 
 #: Milliseconds without an edit before the order is scored.
 PAUSE = 150
@@ -58,9 +58,14 @@ class Assessor(QObject):
             self._assessed = None
             self.refresh()
 
-    def hold(self, held: bool) -> None:
-        """Leave the processor to a job that the user waits for, or take it back."""
-        self._holds += 1 if held else -1
+    def wait_for(self, task: Task) -> None:
+        """Leave the processor to a task, such as a solver, that measures the same things."""
+        self._holds += 1
+        task.finished.connect(self._release)
+        self.refresh()
+
+    def _release(self) -> None:
+        self._holds -= 1
         self.refresh()
 
     def _start(self) -> None:

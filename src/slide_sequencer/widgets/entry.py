@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import napari
 
-from slide_sequencer.model import Cancelled, Work
+from slide_sequencer.model import Cancelled, InputError, Work
 from slide_sequencer.plugin import io
 from slide_sequencer.plugin.layers import LayerData, layer_data
 from slide_sequencer.plugin.planes import Planes
@@ -29,7 +29,10 @@ def sample() -> list[LayerData]:
 
 def write(path: str, layers: Sequence[LayerData]) -> list[str]:
     """Export the series that the layers show, and return the files written."""
-    return _wait_for("Exporting", lambda work: io.write_layers(Path(path), layers, work=work), [])
+    try:
+        return _wait_for("Saving", lambda work: io.write_layers(Path(path), layers, work=work), [])
+    except InputError as error:  # napari takes any ValueError to mean that there is no writer.
+        raise OSError(str(error)) from error
 
 
 def _read(path: str | Sequence[str]) -> list[Any]:

@@ -5,9 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 from napari import Viewer
-from qtpy.QtWidgets import QFrame, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
 from slide_sequencer.widgets import commands
+from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.controller import Controller, controller_of
 from slide_sequencer.widgets.dialogs import plain_label
 
@@ -58,6 +59,7 @@ class Notes(QFrame):
             close = "Close", "Hide this note", partial(controller.dismiss, note.key)
             old, self._buttons = self._buttons, button_row([*note.actions, close])
             self.layout().replaceWidget(old, self._buttons)
+            self._buttons.show()
             old.hide()
             old.deleteLater()
         self.set_room(self._room)
@@ -68,11 +70,8 @@ def button_row(actions: list[Action]) -> QWidget:
     row = QWidget()
     layout = QHBoxLayout(row)
     layout.setContentsMargins(0, 0, 0, 0)
-    for text, tip, action in actions:
-        button = QPushButton(text)
-        button.setToolTip(tip)
-        button.clicked.connect(lambda *_, action=action: action())
-        layout.addWidget(button)
+    for action in actions:
+        layout.addWidget(button(*action))
     return row
 
 

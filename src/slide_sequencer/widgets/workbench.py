@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 import napari
 from napari import Viewer
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
+from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
 from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.widgets import commands
@@ -52,8 +52,11 @@ def open_workbench(viewer: Viewer) -> dict[str, QWidget]:
     window = solver.parentWidget()
     assert isinstance(window, QMainWindow)
     window.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.North)
+    window.layout().activate()  # Docks can be given a size only once they have one.
     window.resizeDocks([solver], [TABS_WIDTH], Qt.Orientation.Horizontal)
     window.resizeDocks([strip], [STRIP_HEIGHT], Qt.Orientation.Vertical)
+    for tabs in window.findChildren(QTabBar):
+        tabs.setDrawBase(False)  # napari's themes leave it white.
     solver.raise_()
     return widgets
 

@@ -180,9 +180,16 @@ class Latest:
 
 
 class JobBar(QWidget):
-    """A progress bar with Cancel that runs one job at a time, and is hidden while idle."""
+    """A progress bar with Cancel that runs one job at a time, and is hidden while idle.
+
+    Attributes
+    ----------
+    edit_started
+        Emitted with the `Task` of each `edit`.
+    """
 
     busy_changed = Signal(bool)
+    edit_started = Signal(object)
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -243,7 +250,10 @@ class JobBar(QWidget):
             elif on_done:
                 on_done(project.result)
 
+        was_busy = self.busy
         self.start(label, lambda work: function(start, work), commit)
+        if not was_busy:
+            self.edit_started.emit(self._task)
 
     def cancel(self) -> None:
         """Stop the running job."""

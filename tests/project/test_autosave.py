@@ -1,0 +1,103 @@
+import subprocess
+import sys
+import time
+
+import pytest
+
+from slide_sequencer.model import Result, edits
+from slide_sequencer.project import Project
+from slide_sequencer.project import autosave as module
+from slide_sequencer.project.autosave import Autosave, find_unsaved
+from slide_sequencer.readers import read_series
+from slide_sequencer.writers import read_project
+
+EDIT_FOR_EVER = """
+import sys, time
+from slide_sequencer import open
+from slide_sequencer.model import edits
+from slide_sequencer.project import Project, autosave
+
+project = Project(open(sys.argv[1]))
+keeper = autosave.Autosave(project, print)
+project.commit("Reverse", edits.reverse(project.arrangement))
+while True:
+    project.commit("Gap", edits.insert_gap(project.arrangement, 3))
+    time.sleep(0.002)
+"""
+
+
+def edit_and_close(project, edit=edits.reverse):
+    autosave = Autosave(project, pytest.fail)
+    project.commit("Edit", edit(project.arrangement))
+    autosave.close()
+
+
+def test_work_is_kept_outside_the_image_folder(project, folder):
+    before = sorted(folder.iterdir())
+    edit_and_close(project)
+    [kept] = find_unsaved(read_series(folder))
+    assert (kept.name, read_project(kept.path)) == ("brain", project.result)
+    assert sorted(folder.iterdir()) == before
+
+
+def test_work_survives_a_kill_in_the_middle_of_editing(project, folder):
+    def gaps():
+        return sum(read_project(k.path).arrangement.order.count(None) for k in find_unsaved())
+
+    with subprocess.Popen([sys.executable, "-c", EDIT_FOR_EVER, folder]) as process:
+        try:
+            deadline = time.monotonic() + 120
+            while (seen := gaps()) < 150:  # Each of these reads races with a write.
+                assert process.poll() is None
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
+        finally:
+            process.kill()
+    [kept] = find_unsaved(project.result.series)
+    assert read_project(kept.path).arrangement.placed == project.arrangement.placed[::-1]
+    assert gaps() >= seen
+
+
+def test_nothing_is_kept_of_work_that_was_saved_or_undone(project, tmp_path):
+    autosave = Autosave(project, pytest.fail)
+    for finish in (project.undo, lambda: project.mark_saved(project.result, tmp_path / "a.json")):
+        project.commit("Reverse", edits.reverse(project.arrangement))
+        autosave.flush()
+        assert len(find_unsaved()) == 1
+        finish()
+        autosave.flush()
+        assert not find_unsaved()
+
+
+def test_later_work_does_not_overwrite_earlier_work(project, folder):
+    edit_and_close(project)
+    again = Project(Result.as_read(read_series(folder)))
+    edit_and_close(again, lambda arrangement: edits.insert_gap(arrangement, 0))
+    kept = [read_project(kept.path) for kept in find_unsaved(again.result.series)]
+    assert kept == [again.result, project.result]
+
+
+def test_a_series_is_known_after_losing_a_file_and_told_from_others(project, folder, fill):
+    edit_and_close(project)
+    (folder / "s0.png").unlink()
+    assert len(find_unsaved(read_series(folder))) == 1
+    assert not find_unsaved(read_series(fill(folder.with_name("other"))))
+
+
+def test_any_name_can_be_kept(folder):
+    name = "../脑_*?:<b>%20" + "é" * 200
+    edit_and_close(Project(Result.as_read(read_series(folder, name=name))))
+    [kept] = find_unsaved()
+    assert len(kept.name) > 15
+    assert name.startswith(kept.name)
+
+
+def test_a_failure_is_reported_once(project, monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(module, "user_state_path", lambda *_, **__: tmp_path / "file")
+    errors = []
+    autosave = Autosave(project, errors.append)
+    for boundary in (0, 1):
+        project.commit("Gap", edits.insert_gap(project.arrangement, boundary))
+        autosave.flush()
+    assert len(errors) == 1
