@@ -71,14 +71,10 @@ def open(
         result = Result.as_read(read_series(source, work=work, **options))
     if not (split or consecutive):
         return result
-    if _is_saved_work(source):
-        raise InputError(f"{Path(source).name} already lists its sections. Split the images.")
 
-    from slide_sequencer.readers.split import split_series
+    from slide_sequencer.readers.split import find_regions, split_result
 
-    series, joins = split_series(result.series, consecutive=consecutive, work=work)
-    arrangement = replace(Result.as_read(series).arrangement, confirmed=joins)
-    return Result(series, arrangement, result.settings)
+    return split_result(result, find_regions(result.series, work=work), consecutive=consecutive)
 
 
 def order(

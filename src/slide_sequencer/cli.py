@@ -151,6 +151,8 @@ def _order(options: argparse.Namespace) -> None:
     saved_work = [p for p in options.inputs if writers.is_table(p) or writers.is_project(p)]
     if options.no_grouping and saved_work == options.inputs:
         raise InputError("--no-grouping is for images: a table or project file lists its channels.")
+    if saved_work and len(options.inputs) > 1:
+        _say(f"{saved_work[0]} is left out: a table or project file must be the only input.")
     out = options.out
     is_input = any(Path(path).resolve() == out.resolve() for path in saved_work)
     if writers.is_project(out) and out.exists() and not is_input:
@@ -160,6 +162,7 @@ def _order(options: argparse.Namespace) -> None:
         for name, value in vars(options).items()
         if name.startswith("parameter ")
     }
+    reading: dict[str, Any] = {"group_channels": False} if options.no_grouping else {}
     channel = options.channel
     with _progress() as progress:
         opened = api.open(
@@ -167,7 +170,7 @@ def _order(options: argparse.Namespace) -> None:
             split=options.split,
             consecutive=options.consecutive,
             progress=progress,
-            **({"group_channels": False} if options.no_grouping else {}),
+            **reading,
         )
         _say(*opened.series.notices)
         api.check_save(opened, out)
@@ -241,9 +244,9 @@ def _export(options: argparse.Namespace) -> None:
     from slide_sequencer import api
 
     with _progress() as progress:
-        result = api.open(options.source, progress=progress)
-        _say(*result.series.notices)
-        done = api.export(**vars(options) | {"source": result}, progress=progress)
+        options.source = api.open(options.source, progress=progress)
+        _say(*options.source.series.notices)
+        done = api.export(**vars(options), progress=progress)
     _say(*done.notes, *(f"Wrote {path}" for path in done.paths))
 
 

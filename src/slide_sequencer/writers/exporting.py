@@ -9,16 +9,13 @@ from itertools import count
 from pathlib import Path
 
 from slide_sequencer.model import InputError, Result, Work
-from slide_sequencer.readers.files import EXPORT_RECORD
+from slide_sequencer.readers import EXPORT_RECORD
 from slide_sequencer.stack import Stack
 from slide_sequencer.writers.atomic import atomic, write_text
 from slide_sequencer.writers.formats import FORMATS, choose_format
 from slide_sequencer.writers.paths import protect_sources
 from slide_sequencer.writers.record import not_as_recorded, record_text
 from slide_sequencer.writers.table import check_table_path, table_text
-
-#: These formats put all sections into one volume, of one type and at one scale.
-VOLUMES = ("ome-tiff", "imagej", "ome-zarr", "nifti")
 
 
 class Export:
@@ -65,7 +62,7 @@ class Export:
         self.stack = Stack(result, downsample=downsample)
         self._writer = FORMATS[self.format].writer
         self.notes = self._writer.check(self.stack)
-        if self.format in VOLUMES:
+        if FORMATS[self.format].is_volume:
             self.notes += _conversions(self.stack)
         self._is_folder = not FORMATS[self.format].suffixes
         if self._is_folder:
@@ -115,6 +112,7 @@ class Export:
                 for path in reversed([self.out] if self._is_folder else self.paths)
             ]
             self._writer.write(self.stack, temporaries[-1], self.out.name, work)
+            work.report("Finishing", 1, 1)  # The last chance to cancel.
             self._check_free(overwrite)
             if self._is_folder:
                 self._finish_folder(temporaries[0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 from matplotlib import font_manager
@@ -22,7 +23,8 @@ class Lettering:
         self._families: list[str] = []
         self._widths: dict[str, float] = {}
         wanted = {*printable("".join(texts)), *map(chr, range(32, 127)), *"…▶"}
-        others = sorted({entry.name for entry in font_manager.fontManager.ttflist})
+        fonts = font_manager.fontManager.ttflist
+        others = sorted({font.name for font in fonts if font.weight == 400})
         for family in (USUAL_FONT, *others):
             if not wanted:
                 break
@@ -48,16 +50,22 @@ class Lettering:
         return {"s": self._spelled(text), "family": self._families, "parse_math": False}
 
     def wrap(self, text: str, room: float, most: int) -> list[str]:
-        """Break text into at `most` lines of `room` ems, leaving out those in the middle."""
-        lines: list[str] = []
-        for character in self._spelled(text):
-            if not lines or sum(self._widths[c] for c in lines[-1] + character) > room:
-                lines.append("")
-            lines[-1] += character
-        if len(lines) <= most:
-            return lines
-        # Names mostly differ at their end, and a remark says most at its start.
-        return [lines[0][:-2] + "…", *lines[len(lines) - most + 1 :]]
+        """Break text into at `most` lines of `room` ems, leaving out what is too much."""
+        rest, lines = self._spelled(text), list[str]()
+        while rest and len(lines) < most:
+            line = self._start(rest, room)
+            if line != rest and len(lines) == most - 1:  # Names mostly differ at their end.
+                line = rest = "…" + self._start(rest[::-1], room - 1)[::-1]
+            elif line != rest and " " in line[len(line) // 2 :]:
+                line = line[: line.rindex(" ") + 1]
+            lines.append(line)
+            rest = rest[len(line) :]
+        return lines
+
+    def _start(self, text: str, room: float) -> str:
+        """Return as much of the start of `text` as fits."""
+        widths = accumulate(self._widths[character] for character in text)
+        return text[: max(1, sum(width <= room for width in widths))]
 
     def _spelled(self, text: str) -> str:
         return "".join(c if c in self._widths else f"[{ord(c):X}]" for c in printable(text))

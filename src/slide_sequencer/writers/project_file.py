@@ -151,8 +151,8 @@ def _arrangement(saved: Saved, found: Found) -> Arrangement:
 
 
 def _renamed(run: Run | None, names: dict[str, str]) -> Run | None:
-    """Return a run without its details, whose moves call the sections by other names."""
+    """Return a run without what is not saved, whose moves call the sections by other names."""
     if run is None:
         return None
     moves = (replace(m, section=names[m.section]) for m in run.moves if m.section in names)
-    return replace(run, moves=tuple(moves), details=None)
+    return replace(run, moves=tuple(moves), details=None, order=())

@@ -15,13 +15,13 @@ from slide_sequencer.readers import (
     crop,
     is_grouped,
     list_images,
+    listing,
     parts,
     read_series,
     reopen,
     source_files,
     uncrop,
 )
-from slide_sequencer.readers.files import listing
 from slide_sequencer.writers.paths import referred_to
 from slide_sequencer.writers.project_schema import Saved, SavedSection
 
@@ -76,7 +76,7 @@ def find_sections(
         If none of them is found.
     """
     home = path.resolve().parent
-    roots = [folder or (series and root_of(series)), referred_to(saved.root, home)]
+    roots = [folder or (root_of(series) if series else None), referred_to(saved.root, home)]
     roots += [referred_to(saved.absolute_root, home), home]
     root, files, recognised = _best_root(saved, dict.fromkeys(filter(None, roots)))
     taken, references = set(files.values()), {}
@@ -91,7 +91,8 @@ def find_sections(
     if all(index not in sections or sections[index].problem for index in saved.order):
         raise _not_found(saved, path)
 
-    renamed = {n for n, file in files.items() if file != referred_to(n, root)}
+    moved = [name for name, file in files.items() if file != referred_to(name, root)]
+    renamed = {name for name in moved if files[name].name != referred_to(name, root).name}
     changed = set()
     for index, section in sections.items():
         entry = saved.sections[index]
@@ -100,6 +101,8 @@ def find_sections(
         if entry.file in files and entry.file not in recognised:
             changed.add(section.id)
     folders = tuple(referred_to(name, root) for name in saved.folders)
+    if any(files[name].parent != referred_to(name, root).parent for name in moved):
+        folders = tuple(sorted({file.parent for file in files.values()}))
     memo = series.memo if series else {}
     found = Series(saved.name, (), saved.spacing, memo=memo, folders=folders)
     found = add_sections(found, (sections[index] for index in sorted(sections)))

@@ -67,7 +67,7 @@ def by_channel(bands: Iterable[Array], stack: Stack, folder: Path) -> Iterator[B
         spools = [files.enter_context(_spool(folder, channels)) for _ in range(channels)]
         for band in bands:
             for channel, spool in enumerate(spools):
-                spool.write(np.ascontiguousarray(band[..., channel]))
+                spool.write(band[..., channel].tobytes())
         for spool in spools:
             yield _unspool(spool, (columns, 1), stack.dtype)
 
@@ -115,13 +115,13 @@ def _keep_reduced(band: Array, factor: int, spool: IO[bytes]) -> Array:
         part = band[top : top + TILE]
         rows, columns = (-(-size // factor) for size in part.shape[:2])
         extra = (0, rows * factor - part.shape[0]), (0, columns * factor - part.shape[1]), (0, 0)
-        spool.write(np.ascontiguousarray(resize(np.pad(part, extra, "edge"), (rows, columns))))
+        spool.write(resize(np.pad(part, extra, "edge"), (rows, columns)).tobytes())
     return band
 
 
 def _spool(folder: Path, share: int) -> "SpooledTemporaryFile[bytes]":
     """Return a temporary file beside the output, as the system's own folder may be memory."""
-    return SpooledTemporaryFile(SPOOL_BYTES // share, dir=folder)
+    return SpooledTemporaryFile(SPOOL_BYTES // share, dir=str(folder))
 
 
 def _unspool(spool: IO[bytes], row_shape: tuple[int, int], dtype: np.dtype) -> Bands:

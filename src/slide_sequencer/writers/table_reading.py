@@ -169,7 +169,9 @@ def _open_sections(
     return series, {row.number: section.id for row, section in rows}
 
 
-def _shared(rows: list[Row], column: str, parse: Callable[..., T], *limits: float) -> T | None:
+def _shared(
+    rows: list[Row], column: str, parse: Callable[..., T | None], *limits: float
+) -> T | None:
     """Return the one value of a column that holds for the whole series."""
     filled = [(row, parse(row, column, *limits)) for row in rows if row.text(column)]
     for (before, expected), (row, value) in pairwise(filled):

@@ -43,12 +43,23 @@ class Format:
         The programs or the job that it is for.
     suffixes
         How the output's name ends, the usual one first; none for a plain folder.
+    is_volume
+        Whether it puts all sections into one array, of one type and at one scale.
     """
 
     module: str
     title: str
     purpose: str
     suffixes: tuple[str, ...] = ()
+    is_volume: bool = False
+
+    def named(self, name: str) -> str:
+        """Return a name that suits this format, with its suffix in place of another format's."""
+        known = (suffix for entry in FORMATS.values() for suffix in entry.suffixes)
+        suffix = max((s for s in known if name.lower().endswith(s)), key=len, default="")
+        if suffix in self.suffixes:
+            return name
+        return name[: len(name) - len(suffix)] + "".join(self.suffixes[:1])
 
     @property
     def writer(self) -> Writer:
@@ -61,10 +72,15 @@ FORMATS = {
         "OME-TIFF stack",
         "QuPath, Fiji, napari",
         (".ome.tif", ".ome.tiff", ".tif", ".tiff"),
+        is_volume=True,
     ),
-    "imagej": Format("imagej", "ImageJ hyperstack", "Fiji", (".tif", ".tiff")),
-    "ome-zarr": Format("ome_zarr", "OME-Zarr volume", "large volumes", (".ome.zarr", ".zarr")),
-    "nifti": Format("nifti", "NIfTI volume", "ITK-SNAP, 3D Slicer, ANTs", (".nii.gz", ".nii")),
+    "imagej": Format("imagej", "ImageJ hyperstack", "Fiji", (".tif", ".tiff"), is_volume=True),
+    "ome-zarr": Format(
+        "ome_zarr", "OME-Zarr volume", "large volumes", (".ome.zarr", ".zarr"), is_volume=True
+    ),
+    "nifti": Format(
+        "nifti", "NIfTI volume", "ITK-SNAP, 3D Slicer, ANTs", (".nii.gz", ".nii"), is_volume=True
+    ),
     "sections": Format("sections", "One OME-TIFF a section", "ABBA, QuPath, VALIS"),
     "files": Format("files", "Numbered originals", "archives, any program"),
     "quicknii": Format("quicknii", "QuickNII folder", "QuickNII, DeepSlice"),

@@ -1,0 +1,244 @@
+"""The Export dock."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from napari import Viewer
+from qtpy.QtCore import QLocale
+from qtpy.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QSpinBox,
+    QVBoxLayout,
+)
+from superqt.utils import signals_blocked
+
+from slide_sequencer.model import InputError, Result, Series, Work
+from slide_sequencer.stack import Stack
+from slide_sequencer.widgets import dialogs
+from slide_sequencer.widgets.actions import gestures
+from slide_sequencer.widgets.actions.prompts import micrometres
+from slide_sequencer.widgets.base import ProjectWidget
+from slide_sequencer.widgets.export_ends import Ends
+from slide_sequencer.widgets.worker import Latest
+from slide_sequencer.writers import FORMATS, Export
+from slide_sequencer.writers.relocating import root_of
+
+REDUCTIONS = (1, 2, 4, 8, 16, 32)
+
+
+class ExportWidget(ProjectWidget):
+    """Exports what the viewer shows, in any of the formats."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self._estimating = Latest(self)
+        self._folder = Path.home()
+        self.ends = Ends()
+        self.reverse_button = QPushButton("Reverse the order")
+        self.format = QComboBox()
+        for name, entry in FORMATS.items():
+            self.format.addItem(entry.title, name)
+        self.purpose = dialogs.plain_label()
+        self.output = QLineEdit()
+        self.browse_button = QPushButton("…")
+        self.aligned = QCheckBox("Aligned")
+        self.reduction = QComboBox()
+        for factor in REDUCTIONS:
+            self.reduction.addItem("Full" if factor == 1 else f"Reduced {factor} times", factor)
+        self.pixel_size, self.thickness, self.interval = micrometres(0), micrometres(0), QSpinBox()
+        self.interval.setRange(1, 10_000)
+        self._boxes = self.pixel_size, self.thickness, self.interval
+        self.estimate = dialogs.plain_label()
+        self.export_button = QPushButton("Export")
+        self._lay_out()
+        self._connect()
+        self.follow()
+
+    def _lay_out(self) -> None:
+        tips = {
+            self.reverse_button: "The images cannot tell which end was cut first",
+            self.format: "The kind of file or folder to make",
+            self.output: "The file or folder to make; the order table and a record come with it",
+            self.browse_button: "Choose where to export",
+            self.aligned: "Lay each section on its neighbours, in the viewer and in the export",
+            self.reduction: "Make the images smaller",
+            self.pixel_size: "The width of one pixel at full size",
+            self.thickness: "How thick each section was cut",
+            self.interval: "1 if every section was imaged, 6 if one in six was",
+            self.export_button: "Write the sections as the viewer shows them",
+        }
+        for control, tip in tips.items():
+            control.setToolTip(tip)
+        output = QHBoxLayout()
+        output.addWidget(self.output, 1)
+        output.addWidget(self.browse_button)
+        size = QHBoxLayout()
+        size.addWidget(self.reduction, 1)
+        size.addWidget(self.aligned)
+        form = QFormLayout()
+        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        form.addRow("Format", self.format)
+        form.addRow("For", self.purpose)
+        form.addRow("Save as", output)
+        form.addRow("Size", size)
+        form.addRow("Pixel size", self.pixel_size)
+        form.addRow("Thickness", self.thickness)
+        form.addRow("One section in", self.interval)
+        layout = QVBoxLayout(self.body)
+        layout.addWidget(self.ends)
+        layout.addWidget(self.reverse_button)
+        layout.addLayout(form)
+        layout.addWidget(self.export_button)
+        layout.addWidget(self.estimate)
+        layout.addStretch()
+
+    def _connect(self) -> None:
+        self.reverse_button.clicked.connect(self._reverse)
+        self.format.currentIndexChanged.connect(self._fit_name)
+        self.output.editingFinished.connect(self._fit_format)
+        self.browse_button.clicked.connect(self._browse)
+        self.reduction.currentIndexChanged.connect(self._update_estimate)
+        self.aligned.toggled.connect(lambda on: self._set(aligned=on))
+        self.pixel_size.valueChanged.connect(lambda size: self._set(pixel_size=size or None))
+        self.thickness.valueChanged.connect(lambda size: self._set(thickness=size or None))
+        self.interval.valueChanged.connect(lambda count: self._set(interval=count))
+        for box in self._boxes:
+            box.setKeyboardTracking(False)
+        self.export_button.clicked.connect(self._export)
+        self.job.busy_changed.connect(self.export_button.setDisabled)
+
+    def on_project(self) -> None:
+        if self.project is not None:
+            out = _usual_output(self.project.result.series)
+            self._folder = out.parent
+            self.output.setText(str(out))
+            self._fit_name()
+        self._show()
+
+    def on_result(self, previous: Result) -> None:
+        self._show()
+
+    def on_front(self) -> None:
+        self._update_estimate()
+
+    def _show(self) -> None:
+        self.ends.show_result(self.project.result if self.project else None)
+        if self.project is None:
+            return
+        result = self.project.result
+        with signals_blocked(self.aligned):
+            self.aligned.setChecked(result.settings.aligned)
+        thickness = result.settings.thickness or result.series.spacing
+        values = Stack(result).pixel_size or 0, thickness or 0, result.settings.interval
+        for box, value in zip(self._boxes, values, strict=True):
+            # Scores arrive at any time, and must not wipe out what is being typed.
+            if abs(box.value() - value) > 1e-4 or not box.hasFocus():
+                with signals_blocked(box):
+                    box.setValue(value)  # type: ignore[arg-type]
+        self._update_estimate()
+
+    def _set(self, **settings: object) -> None:
+        if self.project is not None:
+            self.project.update_settings(**settings)
+            self._show()
+
+    def _reverse(self) -> None:
+        if self.project is not None:
+            gestures.reverse_all(self.project)
+
+    def _fit_name(self) -> None:
+        """Give the output the suffix of the chosen format."""
+        entry = FORMATS[self.format.currentData()]
+        self.purpose.setText(entry.purpose)
+        if name := self.output.text().strip().rstrip("/\\"):
+            self.output.setText(str(self._folder / Path(entry.named(name)).expanduser()))
+        self._update_estimate()
+
+    def _fit_format(self) -> None:
+        """Choose the format that a name has been given, unless it suits the chosen one."""
+        name = self.output.text().strip()
+        suited = [
+            key for key, entry in FORMATS.items() if entry.suffixes and entry.named(name) == name
+        ]
+        if suited and self.format.currentData() not in suited:
+            self.format.setCurrentIndex(self.format.findData(suited[0]))
+        self._fit_name()
+
+    def _browse(self) -> None:
+        name, _ = QFileDialog.getSaveFileName(
+            self,
+            "Export as",
+            self.output.text(),
+            options=QFileDialog.Option.DontConfirmOverwrite,  # Export asks.
+        )
+        if name:
+            self.output.setText(name)
+            self._fit_format()
+
+    def _request(self) -> Callable[[Work], Export]:
+        """Return a function that checks the export as it is set up now, on any thread."""
+        assert self.project is not None
+        result, out = self.project.result, self.output.text()
+        format, downsample = self.format.currentData(), self.reduction.currentData()
+
+        def check(work: Work) -> Export:
+            if not out.strip():
+                raise InputError("Choose where to save the export.")
+            return Export(result, out, format=format, downsample=downsample)
+
+        return check
+
+    def _update_estimate(self) -> None:
+        if self.project is not None and self.in_front:
+            check = self._request()
+            self._estimating.start(
+                lambda work: _describe(check(work)),
+                self.estimate.setText,
+                lambda error: self.estimate.setText(f"⚠ {error}"),
+            )
+
+    def _export(self) -> None:
+        for box in self._boxes:  # On macOS a button takes no focus, so typing has not ended.
+            if box.hasFocus():
+                box.interpretText()
+        self._fit_format()
+        self.job.start("Checking", self._request(), self._write)
+
+    def _write(self, export: Export) -> None:
+        taken = export.replaces
+        if taken and not dialogs.ask(self, f"{taken[0]} exists. Replace it?", "Replace"):
+            return
+
+        def done(paths: list[Path]) -> None:
+            dialogs.notify(" ".join([f"Exported {export.out}.", *export.notes]))
+            self._update_estimate()
+
+        self.job.start("Exporting", lambda w: export.write(overwrite=bool(taken), work=w), done)
+
+
+def _usual_output(series: Series) -> Path:
+    """Return a name beside the images' folder, so that the folder keeps only sections."""
+    root = root_of(series)
+    folder = root.parent if root and series.folders else root or Path.home()
+    return folder / (re.sub(r'[\\/:*?"<>|]', "_", series.name) + "_ordered")
+
+
+def _describe(export: Export) -> str:
+    size = QLocale.c().formattedDataSize(export.size, 1, QLocale.DataSizeFormat.DataSizeSIFormat)
+    lines = [f"About {size}, or less if it compresses."]
+    if FORMATS[export.format].is_volume:
+        planes, rows, columns, channels = export.stack.shape
+        kind = "RGB" if export.stack.rgb else "grey" if channels == 1 else f"{channels} channels"
+        lines.insert(0, f"{planes} planes of {columns} × {rows}, {kind}, {export.stack.dtype}.")
+    if spacing := export.stack.spacing:
+        lines.append(f"Sections lie {spacing:g} µm apart.")
+    if export.replaces:
+        lines.append(f"{export.replaces[0].name} exists: you will be asked before it is replaced.")
+    return "\n".join([*lines, *export.notes])

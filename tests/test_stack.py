@@ -1,0 +1,141 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from slide_sequencer import stack as stack_module
+from slide_sequencer.model import Channel, HandPose, Pose, Result, Settings
+from slide_sequencer.readers import read_series
+from slide_sequencer.stack import Stack
+
+
+def tissue(shape, dtype=np.uint8, glass=240, seed=0):
+    image = np.full(shape, glass, dtype)
+    inner = image[3:-3, 3:-3]
+    inner[...] = np.random.default_rng(seed).integers(20, 120, inner.shape)
+    return image
+
+
+def opened(images, **options):
+    return Result.as_read(read_series(images, **options))
+
+
+def arranged(result, **changes):
+    return replace(result, arrangement=replace(result.arrangement, **changes))
+
+
+def posed(result, *poses):
+    poses = dict(zip(result.arrangement.placed, poses, strict=True))
+    return replace(result, poses=poses, settings=Settings(aligned=True))
+
+
+def test_sections_are_centred_on_their_own_background():
+    small, large = tissue((20, 31), glass=200), tissue((41, 40))
+    stack = Stack(opened([small, large]))
+    expected = np.full((41, 40), 200)
+    expected[10:30, 4:35] = small
+    assert stack.shape == (2, 41, 40, 1)
+    np.testing.assert_array_equal(stack.read(0)[..., 0], expected)
+    np.testing.assert_array_equal(stack.read(1)[..., 0], large)
+
+
+def test_a_gap_is_blank_in_the_colour_of_the_glass():
+    result = opened([tissue((20, 20, 3), glass=230)])
+    stack = Stack(arranged(result, order=(None, *result.arrangement.order, None)))
+    assert (stack.read(0) == 230).all()
+    assert (stack.read(2) == 230).all()
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_quarter_turns_and_mirrors_keep_exact_values(turns, mirrored):
+    image = tissue((21, 30, 2), np.int64, glass=2**60 + 1)
+    result = opened([image], channel_axis=-1)
+    hand = {result.sections[0].id: HandPose(mirrored, 90.0 * turns)}
+    expected = np.rot90(image[:, ::-1] if mirrored else image, turns)
+    np.testing.assert_array_equal(Stack(arranged(result, hand_poses=hand)).read(0), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int32, np.float32])
+def test_a_pose_is_drawn_where_the_matrix_says(dtype, monkeypatch):
+    monkeypatch.setattr(stack_module, "BLOCK_SIDE", 32)
+    image = tissue((40, 50, 5), dtype)
+    result = posed(opened([image], channel_axis=-1), Pose(33, True, 4.5, -7))
+    stack = Stack(result)
+    inverse = np.linalg.inv(stack.matrix(result.sections[0].id))
+    expected = ndimage.affine_transform(
+        image[..., 4].astype(float), inverse, output_shape=stack.shape[1:3], order=1, cval=240
+    )
+    assert stack.read(0).dtype == dtype
+    np.testing.assert_allclose(stack.read(0)[..., 4], expected, atol=6)
+
+
+@given(st.floats(-180, 180), st.booleans(), st.floats(-50, 50), st.floats(-50, 50))
+def test_the_aligned_canvas_crops_nothing(angle, mirrored, shift_y, shift_x):
+    result = posed(opened([tissue((20, 45))]), Pose(angle, mirrored, shift_y, shift_x))
+    stack = Stack(result)
+    corners = [[0, 0, 19, 19], [0, 44, 0, 44], [1, 1, 1, 1]]
+    rows, columns, _ = stack.matrix(result.sections[0].id) @ corners
+    assert min(rows.min(), columns.min()) > -0.01
+    assert rows.max() < stack.shape[1] - 0.99
+    assert columns.max() < stack.shape[2] - 0.99
+
+
+@given(st.sampled_from([0, 90, 180, 25]), st.integers(0, 3), st.tuples(*[st.integers(0, 70)] * 4))
+def test_a_region_is_that_part_of_the_plane(angle, level, bounds):
+    result = opened([tissue((37, 50)), tissue((64, 61))])
+    stack = Stack(arranged(result, orientation=Pose(angle, True)))
+    region = slice(*sorted(bounds[:2])), slice(*sorted(bounds[2:]))
+    plane = stack.read(0, level)
+    assert plane.shape == stack.level_shape(level)[1:]
+    np.testing.assert_allclose(stack.read(0, level, region), plane[region], atol=1)
+
+
+def test_types_and_grey_are_promoted_without_loss():
+    grey, colour = tissue((20, 20), np.uint16, glass=40000), tissue((20, 20, 3))
+    stack = Stack(opened([grey, colour]))
+    assert (stack.dtype, stack.rgb) == (np.uint16, True)
+    np.testing.assert_array_equal(stack.read(0), np.dstack([grey] * 3))
+    np.testing.assert_array_equal(stack.read(1), colour)
+
+
+def test_channels_are_matched_by_name():
+    images = [tissue((20, 20, 2), seed=seed) for seed in range(2)]
+    series = read_series(images, channel_axis=-1)
+    names = [("DAPI", "GFP"), ("RFP", "DAPI")]
+    sections = tuple(
+        replace(section, channels=tuple(map(Channel, own)))
+        for section, own in zip(series.sections, names, strict=True)
+    )
+    stack = Stack(Result.as_read(replace(series, sections=sections)))
+    assert [channel.name for channel in stack.channels] == ["DAPI", "GFP", "RFP"]
+    expected = np.dstack([images[1][..., 1], np.zeros((20, 20)), images[1][..., 0]])
+    np.testing.assert_array_equal(stack.read(1), expected)
+
+
+def test_sections_are_resampled_to_the_finest_pixels_in_the_stack():
+    coarse = np.pad(np.full((10, 10), 50, np.uint8), 5, constant_values=240)
+    result = opened([coarse, tissue((40, 40)), tissue((30, 30))], pixel_size=[2.0, 1.0, 0.1])
+    a, b, foreign = result.arrangement.order
+    stack = Stack(arranged(result, order=(a, b), aside={foreign: "foreign"}))
+    assert (stack.shape, stack.pixel_size) == ((2, 40, 40, 1), 1.0)
+    assert (stack.read(0) < 145).sum() == pytest.approx(400, abs=4)
+    assert (stack.alone(a).shape, stack.alone(a).pixel_size) == ((1, 20, 20, 1), 2.0)
+    np.testing.assert_array_equal(stack.alone(a).read(0)[..., 0], coarse)
+
+
+def test_a_reduced_stack_holds_means_and_larger_pixels():
+    image = tissue((32, 48), np.float32)
+    stack = Stack(opened([image], pixel_size=0.5), downsample=4)
+    assert stack.pixel_size == 2
+    np.testing.assert_allclose(stack.read(0)[..., 0], image.reshape(8, 4, 12, 4).mean(axis=(1, 3)))
+
+
+def test_making_a_stack_reads_nothing():
+    series = read_series([tissue((20, 30)), tissue((600, 20))])
+    sections = tuple(replace(section, pixels=None) for section in series.sections)
+    stack = Stack(Result.as_read(replace(series, sections=sections)))
+    assert (stack.shape, stack.level_count) == ((2, 600, 30, 1), 3)
