@@ -108,11 +108,11 @@ def _timed(job, folder, cache):
         "slide_sequencer.readers.formats.raster",
     ):
         importlib.import_module(module)
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     job(folder)
-    seconds = time.perf_counter() - start
+    seconds, used = time.perf_counter() - start, time.process_time() - used
     unit = 1 if sys.platform == "darwin" else 1024
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    return seconds, used, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def measure(label, job, folder, cache=None):
@@ -120,8 +120,8 @@ def measure(label, job, folder, cache=None):
     cache = cache or tempfile.mkdtemp(dir=folder.parent)
     # A child of this process would inherit its peak memory.
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        seconds, gigabytes = pool.submit(_timed, job, folder, cache).result()
-    print(f"  {label:<46}{seconds:8.2f} s{gigabytes:7.2f} GB", flush=True)
+        seconds, used, gigabytes = pool.submit(_timed, job, folder, cache).result()
+    print(f"  {label:<36}{seconds:8.2f} s{used:8.2f} s of CPU{gigabytes:7.2f} GB", flush=True)
     return seconds, gigabytes
 
 

@@ -34,6 +34,14 @@ def test_axes(noise, shape, options, channels, rgb):
     assert np.array_equal(pickle.loads(pickle.dumps(sections[1])).read(), expected[1])
 
 
+def test_a_short_axis_before_the_rows_is_channels(noise):
+    stack = noise(5, 3, 10, 12)
+    for source in (stack, list(stack)):
+        section = read_series(source).sections[4]
+        assert not section.rgb
+        assert np.array_equal(section.read(), np.dstack(stack[4]))
+
+
 def test_a_list_may_mix_sizes_and_types(noise):
     images = [noise(5, 6), noise(7, 8, 3), noise(5, 5) > 99, noise(6, 6).astype(">u2")]
     series = read_series(images, names=["a", "a", "b", "c"], pixel_size=[1, 2, None, 1], spacing=5)

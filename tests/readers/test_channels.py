@@ -88,6 +88,14 @@ def test_colour_scans_in_numbered_cassettes_are_not_channels(tmp_path, save, noi
     assert len(read_series(tmp_path)) == 4
 
 
+def test_brightfield_sections_stained_for_a_fluorescent_protein_are_not_channels(
+    tmp_path, save, noise
+):
+    for name in ("s1_GFP", "s1_RFP", "s2_GFP", "s2_RFP"):
+        save(f"{name}.png", 255 - noise(10, 10, 3) // 3)
+    assert len(read_series(tmp_path)) == 4
+
+
 def test_a_missing_or_broken_channel_is_blank_and_reported(tmp_path, save, noise):
     save("s1_DAPI.tif"), save("s1_GFP.tif", noise(12, 16, dtype=np.uint16) * 200)
     save("s2_GFP.tif", green := noise(12, 16))

@@ -38,7 +38,8 @@ def read_arrays(
         Whether the last axis is colour, with or without opacity. By default it is if it is
         3 long or, in 8 bits, 4 long.
     channel_axis
-        The axis of the array, or of each array in the list, that holds channels.
+        The axis of the array, or of each array in the list, that holds channels. By default
+        it is the shorter of the axes before and after the rows and columns.
     multiscale
         Whether `source` lists the levels of one stack, finest first, instead of sections.
     pixel_size, spacing
@@ -83,7 +84,8 @@ def _axes(
     shape = tuple(getattr(array, "shape", ()))
     plain = leading + 2
     if channel_axis is None and len(shape) == plain + 1:
-        channel_axis = -1
+        first = not rgb and shape[leading] < min(shape[-2:]) and shape[-1] not in (3, 4)
+        channel_axis = leading if first else -1
         if rgb is None:
             rgb = shape[-1] == 3 or (shape[-1] == 4 and array.dtype == np.uint8)
     # Nobody has a stack of sections that are three or four pixels wide.

@@ -1,4 +1,4 @@
-"""OME-Zarr, versions 0.1 to 0.5, through zarr."""
+"""OME-Zarr, through zarr."""
 
 import itertools
 from pathlib import Path

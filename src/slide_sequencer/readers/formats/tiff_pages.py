@@ -73,9 +73,11 @@ class Pages:
         ]
         with self._opened() as handle:
             decode = key.decode
-            offsets = [page.dataoffsets[index] for index in indices]
-            counts = [page.databytecounts[index] for index in indices]
-            segments = list(handle.read_segments(offsets, counts, indices))
+            segments = []
+            for index in indices:
+                handle.seek(page.dataoffsets[index])
+                size = page.dataoffsets[index] and page.databytecounts[index]
+                segments.append((handle.read(size) if size else None, index))
         pixels = np.empty((*area(region), separate * together), key.dtype)
         for data, index in segments:
             segment, (sample, _, top, left, _), shape = decode(
