@@ -34,6 +34,7 @@ QToolButton { padding: 2px 5px; border-radius: 2px; }
 QToolButton[raised="true"] { background: rgba(128, 134, 148, 70); }
 QToolButton:hover, QToolButton[raised="true"]:hover { background: rgba(128, 134, 148, 130); }
 QToolButton:checked, QToolButton[raised="true"]:checked { background: SELECTED; color: white; }
+QToolBarExtension { padding: 0; background: rgba(128, 134, 148, 130); }
 QToolButton::menu-indicator { image: none; }
 """.replace("SELECTED", SELECTED)
 

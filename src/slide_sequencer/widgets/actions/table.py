@@ -176,7 +176,7 @@ MENUS: dict[str, list[list[Action]]] = {
             Action("select_all", "Select all", "Select the whole series",
                    lambda d: gestures.select_all(d.project), ("Ctrl+A",)),
             Action("find", "Find by name", "Go to a section by a part of its name",
-                   lambda d: d.find_box.begin(), ("Ctrl+F",), dock="Strip", canvas=True),
+                   lambda d: d.bar.find_box.begin(), ("Ctrl+F",), dock="Strip", canvas=True),
         ],
     ],
     "Pose": [

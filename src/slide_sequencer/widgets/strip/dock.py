@@ -8,12 +8,8 @@ from qtpy.QtWidgets import (
     QApplication,
     QDockWidget,
     QHBoxLayout,
-    QLabel,
     QMainWindow,
-    QSizePolicy,
     QSplitter,
-    QToolBar,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -23,12 +19,11 @@ from slide_sequencer.ordering import place
 from slide_sequencer.project import Project
 from slide_sequencer.widgets import dialogs, workbench
 from slide_sequencer.widgets.actions import gestures, prompts
-from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
-from slide_sequencer.widgets.actions.table import CONTEXT_MENU, MENUS
+from slide_sequencer.widgets.actions.dock import ReviewDock
+from slide_sequencer.widgets.actions.table import CONTEXT_MENU
 from slide_sequencer.widgets.joins import counted
-from slide_sequencer.widgets.marks import DOUBTFUL
 from slide_sequencer.widgets.side_view import SideView
-from slide_sequencer.widgets.strip.find import FindBox
+from slide_sequencer.widgets.strip.bar import Bar
 from slide_sequencer.widgets.strip.trace import Trace
 from slide_sequencer.widgets.strip.tray import Tray
 from slide_sequencer.widgets.strip.view import LARGEST, SMALLEST, StripView
@@ -37,10 +32,6 @@ from slide_sequencer.widgets.strip.view import LARGEST, SMALLEST, StripView
 ZOOM_STEP = 1.25
 #: The grid opens with room for this many rows, of pictures this many pixels high.
 GRID_ROWS, GRID_TILE = 4, 48
-_LEGEND = """Joins that deserve a look:
-▲  doubtful
-◆  sections may be missing
-■  may be the same section twice"""
 
 
 class StripWidget(ReviewDock):
@@ -61,8 +52,7 @@ class StripWidget(ReviewDock):
         self.trace = Trace(self)
         self.side_view = SideView(self)
         self.tray = Tray(self, self.view)
-        self.find_box = FindBox(self)
-        self.doubt_count = QLabel()
+        self.bar = Bar(self)
         self.context_menu = self.menu(CONTEXT_MENU)
         self._syncing = False
         self._row_height = 0
@@ -141,32 +131,6 @@ class StripWidget(ReviewDock):
         self._show_selection()
 
     def _lay_out(self) -> None:
-        bar = QToolBar()
-        bar.setStyleSheet("QToolBar { spacing: 3px; padding: 0; }")
-        for title, groups in MENUS.items():
-            button = QToolButton()
-            button.setText(f"{title} ▾")
-            button.setMenu(self.menu(groups))
-            button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            bar.addWidget(button)
-        self.doubt_count.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.doubt_count.setMinimumWidth(110)
-        self.doubt_count.setToolTip(tooltip(_LEGEND))
-        parts: list[list[str | QWidget]] = [
-            ["previous_doubt", self.doubt_count, "next_doubt"],
-            ["undo", "redo"],
-            ["reverse", "mirror", "turn_right", "insert_gap", "set_aside"],
-            ["aligned", "side_view", "grid", "zoom_out", "zoom_in"],
-            [self.find_box],
-        ]
-        for group in parts:
-            space = QWidget()
-            space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-            bar.addWidget(space)
-            for part in group:
-                bar.addWidget(self.button(part) if isinstance(part, str) else part)
-
         splitter = QSplitter()
         splitter.addWidget(self.view)
         splitter.addWidget(self.side_view)
@@ -184,7 +148,7 @@ class StripWidget(ReviewDock):
         layout = QVBoxLayout(self.body)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
-        layout.addWidget(bar)
+        layout.addWidget(self.bar)
         layout.addLayout(middle, 1)
         self.setFocusProxy(self.view)
 
@@ -204,8 +168,8 @@ class StripWidget(ReviewDock):
         tray.itemSelectionChanged.connect(self.update_actions)
         tray.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         tray.addAction(self.action["bring_back"])
-        self.find_box.found.connect(self._show_found)
-        self.find_box.left.connect(view.setFocus)
+        self.bar.find_box.found.connect(self._show_found)
+        self.bar.find_box.left.connect(view.setFocus)
         self.thumbnails.ready.connect(self._repaint)
 
     def _show_result(self) -> None:
@@ -219,8 +183,7 @@ class StripWidget(ReviewDock):
         self.view.fit()
         self.tray.show_result(result)
         self.trace.redraw()
-        sign = f"<span style='color: {DOUBTFUL.color}'>▲</span> " if self.joins.doubts else ""
-        self.doubt_count.setText(sign + self.joins.summary)
+        self.bar.show_count(self.joins)
         self._show_selection()
         self._repaint()
 

@@ -1,0 +1,66 @@
+"""The row of menus and buttons above the strip."""
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QToolBar, QToolButton, QWidget
+
+from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
+from slide_sequencer.widgets.actions.table import MENUS
+from slide_sequencer.widgets.joins import Joins
+from slide_sequencer.widgets.marks import DOUBTFUL, DUPLICATE, GAP
+from slide_sequencer.widgets.strip.find import FindBox
+
+#: The buttons in the middle, in groups. In a narrow window the last move into a menu.
+BUTTONS = (
+    ("undo", "redo"),
+    ("reverse", "mirror", "turn_right", "insert_gap", "set_aside"),
+    ("side_view", "grid", "zoom_out", "zoom_in"),
+)
+
+
+class Bar(QWidget):
+    """The menus, the count of doubts, the frequent actions and the box to find a section."""
+
+    def __init__(self, dock: ReviewDock) -> None:
+        super().__init__()
+        self.find_box = FindBox(dock)
+        self.doubt_count = QLabel()
+        self.doubt_count.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.doubt_count.setMinimumWidth(110)
+        legend = (f"{mark.shape}: {mark.meaning.lower()}" for mark in (DOUBTFUL, GAP, DUPLICATE))
+        self.doubt_count.setToolTip(tooltip("\n".join(["Joins that deserve a look", *legend])))
+
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        for title, groups in MENUS.items():
+            button = QToolButton()
+            button.setText(f"{title} ▾")
+            button.setMenu(dock.menu(groups))
+            button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            layout.addWidget(button)
+        layout.addSpacing(8)
+        layout.addWidget(dock.button("previous_doubt"))
+        layout.addWidget(self.doubt_count)
+        layout.addWidget(dock.button("next_doubt"))
+        layout.addWidget(_buttons(dock), 1)
+        layout.addWidget(dock.button("aligned"))
+        layout.addWidget(self.find_box)
+
+    def show_count(self, joins: Joins) -> None:
+        """Say how many doubts are left."""
+        sign = f"<span style='color: {DOUBTFUL.color}'>▲</span> " if joins.doubts else ""
+        self.doubt_count.setText(sign + joins.summary)
+
+
+def _buttons(dock: ReviewDock) -> QToolBar:
+    bar = QToolBar()
+    bar.setStyleSheet("QToolBar { spacing: 3px; padding: 0; }")
+    for group in BUTTONS:
+        space = QWidget()
+        space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        bar.addWidget(space)
+        for name in group:
+            bar.addAction(dock.action[name])
+            bar.widgetForAction(dock.action[name]).setProperty("raised", True)
+    return bar

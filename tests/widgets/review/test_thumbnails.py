@@ -1,0 +1,60 @@
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from qtpy.QtCore import QObject, QPointF
+
+from slide_sequencer.model import InputError, Pose, Result
+from slide_sequencer.readers import read_series
+from slide_sequencer.stack import Stack
+from slide_sequencer.widgets.thumbnails import Thumbnails, placement
+
+
+@pytest.fixture
+def owner(qapp):
+    return QObject()
+
+
+def load(thumbnails, section, qtbot):
+    with qtbot.waitSignal(thumbnails.ready):
+        assert thumbnails.get(section, 100) is None
+    return thumbnails.get(section, 100)
+
+
+def test_memory_is_bounded_and_recent_pictures_stay(owner, result, qtbot):
+    one = 128 * 128 * 4
+    thumbnails = Thumbnails(owner, memory=3 * one)
+    for section in result.sections[:6]:
+        assert load(thumbnails, section, qtbot).image.width() == 128
+    assert thumbnails.bytes_held == 3 * one
+    assert all(thumbnails.get(section, 100) for section in result.sections[3:6])
+
+
+def test_reading_is_off_the_gui_thread_and_a_bad_file_is_read_once(owner, result, qtbot):
+    threads = []
+
+    class Vanished:
+        def read(self, level, region):
+            threads.append(threading.current_thread())
+            raise InputError("gone")
+
+    section = replace(result.sections[0], pixels=Vanished(), content="vanished")
+    assert load(Thumbnails(owner), section, qtbot).image.isNull()
+    assert len(threads) == 1
+    assert threads[0] is not threading.main_thread()
+
+
+@pytest.mark.parametrize("pose", [Pose(30, False, 5, -8), Pose(-110, True, -3, 12)])
+def test_pictures_lie_as_in_the_stack(pose):
+    result = Result.as_read(read_series([np.zeros((40, 60), np.uint8)] * 2))
+    section = result.sections[0]
+    aligned = replace(result.settings, aligned=True)
+    stack = Stack(replace(result, poses={section.id: pose}, settings=aligned))
+    row, column = 7, 50
+    expected = (
+        (stack.matrix(section.id) @ (row, column, 1))[:2] + 0.5 - np.array(stack.shape[1:3]) / 2
+    )
+    point = QPointF((column + 0.5) / 60 - 0.5, (row + 0.5) / 40 - 0.5)
+    drawn = placement(result.series, section, pose).map(point)
+    assert (drawn.y(), drawn.x()) == pytest.approx(tuple(expected))
