@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,8 +33,15 @@ class Agreement:
     wrong_joins: int
     moves: int
     missing: int
-    sections: tuple[Hashable, ...]
+    sections: tuple[Any, ...]
     ranks: tuple[int, ...]
+
+    def __str__(self) -> str:
+        missing = f", missing {self.missing}" if self.missing else ""
+        return (
+            f"τ {self.tau:.4f}, ρ {self.rho:.4f}, "
+            f"wrong joins {self.wrong_joins}, moves {self.moves}{missing}"
+        )
 
 
 def score_order(found: Sequence[Hashable], reference: Sequence[Hashable]) -> Agreement:

@@ -1,0 +1,224 @@
+"""The Features dock: the shape features along the order, and the current section's HOG."""
+
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari import Viewer
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtGui import QImage, QPixmap
+from qtpy.QtWidgets import (
+    QFormLayout,
+    QHBoxLayout,
+    QHeaderView,
+    QLabel,
+    QSpinBox,
+    QTableView,
+    QVBoxLayout,
+)
+
+from slide_sequencer.evidence.canvases import read_canvas, survey
+from slide_sequencer.evidence.hog_distances import SMALLEST_CELL
+from slide_sequencer.evidence.shapes import section_shapes
+from slide_sequencer.measures.canvas import SIDE, resize
+from slide_sequencer.measures.hog import hog_picture
+from slide_sequencer.measures.shape import FEATURES
+from slide_sequencer.model import Array, Result, SectionId, Work
+from slide_sequencer.widgets.base import ProjectWidget
+from slide_sequencer.widgets.buttons import button
+from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.worker import Latest
+
+if TYPE_CHECKING:
+    from slide_sequencer.widgets.plots.canvas import PlotCanvas
+
+PICTURE_SIDE = 160
+PLOT_HEIGHT, TABLE_HEIGHT = 210, 100
+_ROOT = QModelIndex()
+
+
+class ShapeTable(QAbstractTableModel):
+    """One row for each placed section, headed by its position."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sections: tuple[SectionId, ...] = ()
+        self._rows: list[list[str]] = []
+
+    def fill(self, result: Result, shapes: Array) -> None:
+        """Show the (N, 4) features of a result's sections."""
+        self.beginResetModel()
+        self.sections = result.arrangement.placed
+        positions = (at for at, entry in enumerate(result.arrangement.order, 1) if entry)
+        self._rows = [
+            [str(position), section.name, *(f"{value:.3f}" for value in values)]
+            for position, section, values in zip(positions, result.sections, shapes, strict=True)
+        ]
+        self.endResetModel()
+
+    def rowCount(self, parent: QModelIndex = _ROOT) -> int:
+        return len(self._rows)
+
+    def columnCount(self, parent: QModelIndex = _ROOT) -> int:
+        return 1 + len(FEATURES)
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        shown = role == Qt.ItemDataRole.DisplayRole
+        return self._rows[index.row()][index.column() + 1] if shown else None
+
+    def headerData(self, at: int, side: Qt.Orientation, role: int = 0) -> Any:
+        if side == Qt.Orientation.Vertical:
+            return self._rows[at][0] if role == Qt.ItemDataRole.DisplayRole else None
+        name, meaning = [("Section", ""), *FEATURES.items()][at]
+        return {Qt.ItemDataRole.DisplayRole: name, Qt.ItemDataRole.ToolTipRole: meaning}.get(role)
+
+
+class FeaturesWidget(ProjectWidget):
+    """Shows what the solvers ``som`` and ``hog-olp`` measure. It works only while in front."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.plot: PlotCanvas | None = None
+        self._shapes, self._pictures = Latest(self), Latest(self)
+        self.status = plain_label()
+        self.model = ShapeTable()
+        self.table = QTableView()
+        self.table.setModel(self.model)
+        self.table.setMinimumHeight(TABLE_HEIGHT)
+        self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.table.setWordWrap(False)
+        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)
+        columns = self.table.horizontalHeader()
+        columns.setDefaultSectionSize(self.fontMetrics().horizontalAdvance("0.000") + 14)
+        columns.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.table.selectionModel().currentRowChanged.connect(self._go_to_row)
+
+        self.section_picture, self.hog_picture = QLabel(), QLabel()
+        self.section_picture.setToolTip("The current section as the solvers see it")
+        self.hog_picture.setToolTip("Its histograms of oriented gradients (HOG)")
+        pictures = QHBoxLayout()
+        for label in (self.section_picture, self.hog_picture):
+            label.setFixedSize(PICTURE_SIDE, PICTURE_SIDE)
+            pictures.addWidget(label)
+        self.cell_size = QSpinBox(minimum=SMALLEST_CELL, maximum=SIDE // 4, value=12, suffix=" px")
+        self.cell_size.setToolTip("For this picture only: HOG-OLP draws its own cell sizes")
+        self.cell_size.valueChanged.connect(self._request_pictures)
+        self.save_button = button("Save plot…", "Save the plot as PNG, SVG or PDF", self._save)
+        controls = QHBoxLayout()
+        controls.addWidget(self.cell_size, 1)
+        controls.addWidget(self.save_button)
+        form = QFormLayout()
+        form.addRow("HOG cell", controls)
+
+        self._layout = QVBoxLayout(self.body)
+        self._layout.setContentsMargins(2, 2, 2, 2)
+        self._layout.addWidget(self.status)
+        self._layout.addWidget(self.table, 1)
+        self._layout.addLayout(pictures)
+        self._layout.addLayout(form)
+        self.follow()
+
+    def on_project(self) -> None:
+        self._show_status("Measuring the shapes…")
+        self.on_front()
+
+    def on_result(self, previous: Result) -> None:
+        assert self.project is not None
+        if _measured(previous) != _measured(self.project.result):
+            self.on_front()
+
+    def on_front(self) -> None:
+        self._shapes.cancel()
+        if self.project and self.in_front:
+            result = self.project.result
+            self._shapes.start(
+                partial(_measure, result),
+                partial(self._show_shapes, result),
+                lambda error: self._show_status(str(error)),
+            )
+        self._request_pictures()
+
+    def on_current(self) -> None:
+        self._select_row()
+        self._request_pictures()
+
+    @property
+    def _section(self) -> SectionId | None:
+        return self.project.arrangement.order[self.project.current] if self.project else None
+
+    def _show_status(self, text: str) -> None:
+        """Show a text in place of the plot and the table, or those if it is empty."""
+        self.status.setText(text)
+        self.status.setVisible(bool(text))
+        self.save_button.setEnabled(not text)
+        for widget in filter(None, (self.plot, self.table)):
+            widget.setVisible(not text)
+
+    def _show_shapes(self, result: Result, shapes: Array) -> None:
+        from slide_sequencer.widgets.plots.canvas import PlotCanvas
+        from slide_sequencer.widgets.plots.figures import features_along_order
+
+        if self.plot is None:
+            self.plot = PlotCanvas(self.viewer, font_size=7.5)
+            self.plot.setFixedHeight(PLOT_HEIGHT)
+            self._layout.insertWidget(1, self.plot)
+        self.plot.show_drawing(lambda figure: features_along_order(figure, result, shapes))
+        self.model.fill(result, shapes)
+        self._show_status("")
+        self._select_row()
+
+    def _select_row(self) -> None:
+        if self._section in self.model.sections:
+            self.table.selectRow(self.model.sections.index(self._section))
+
+    def _go_to_row(self, index: QModelIndex) -> None:
+        section = self.model.sections[index.row()] if index.isValid() else self._section
+        if self.project and section != self._section and section in self.project.arrangement.order:
+            self.project.go_to(self.project.arrangement.order.index(section))
+
+    def _request_pictures(self) -> None:
+        self._pictures.cancel()
+        if self.project and self.in_front and self._section:
+            draw = partial(_pictures, self.project.result, self._section, self.cell_size.value())
+            self._pictures.start(draw, self._show_pictures, lambda _: self._clear_pictures())
+        else:
+            self._clear_pictures()
+
+    def _clear_pictures(self) -> None:
+        self.section_picture.clear()
+        self.hog_picture.clear()
+
+    def _show_pictures(self, pictures: tuple[Array, Array]) -> None:
+        ratio = self.devicePixelRatioF()
+        side = round(PICTURE_SIDE * ratio)
+        for label, picture in zip((self.section_picture, self.hog_picture), pictures, strict=True):
+            grey = np.clip(255 * resize(picture, side), 0, 255).astype(np.uint8)
+            image = QImage(grey.data, side, side, side, QImage.Format.Format_Grayscale8).copy()
+            image.setDevicePixelRatio(ratio)
+            label.setPixmap(QPixmap.fromImage(image))
+
+    def _save(self) -> None:
+        if self.plot:
+            self.plot.save("features")
+
+
+def _measured(result: Result) -> tuple[object, ...]:
+    """Return all that the features depend on."""
+    arrangement, settings = result.arrangement, result.settings
+    return id(result.series), arrangement.order, arrangement.masks, settings.mask, settings.channel
+
+
+def _measure(result: Result, work: Work) -> Array:
+    import_module("slide_sequencer.widgets.plots.figures")  # slow, so not on the GUI thread
+    return section_shapes(result, result.sections, work=work)
+
+
+def _pictures(
+    result: Result, section: SectionId, cell_size: int, work: Work
+) -> tuple[Array, Array]:
+    canvas = read_canvas(survey(result, work)[section])
+    image = canvas.image * canvas.weight
+    return image, hog_picture(image, cell_size)

@@ -1,0 +1,126 @@
+"""The Solver dock: find the order, or check the present one."""
+
+from functools import partial
+
+from napari import Viewer
+from qtpy.QtWidgets import QButtonGroup, QFormLayout, QRadioButton, QSpinBox, QVBoxLayout, QWidget
+from superqt import QCollapsible
+
+from slide_sequencer.model import Result, Work
+from slide_sequencer.ordering import solve
+from slide_sequencer.solvers import DEFAULT_SOLVER, SOLVERS, get_solver
+from slide_sequencer.widgets.base import ProjectWidget
+from slide_sequencer.widgets.buttons import button
+from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.solver_form import parameter_form
+from slide_sequencer.widgets.solver_report import Report
+from slide_sequencer.widgets.solver_scoring import Scoring
+from slide_sequencer.widgets.split_offer import SplitOffer
+
+
+class SolverWidget(ProjectWidget):
+    """Runs a solver on the active series, as one undo step.
+
+    Attributes
+    ----------
+    choices, forms
+        The radio button and the parameter form of each solver, by name.
+    """
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.run_button = button("Run", "Put the sections in their cutting order", self._run)
+        self.run_button.setStyleSheet(
+            "QPushButton { font-size: 15pt; font-weight: bold; padding: 10px; }"
+            "QPushButton:enabled { background: #0072b2; color: white; }"
+            "QPushButton:hover { background: #1a86c6; }"
+        )
+        self.check_button = button(
+            "Check my order",
+            "For an order that is nearly right, as from file names:\n"
+            "keep it wherever the images do not clearly disagree, and list what moved",
+            self._check,
+        )
+        self.report = Report()
+        self.scoring = Scoring(self.viewer)
+        self.seed = QSpinBox(maximum=2**31 - 1)
+        self.seed.setToolTip("The same seed repeats a run exactly")
+        seed_row = QWidget()
+        seed_form = QFormLayout(seed_row)
+        seed_form.setContentsMargins(0, 0, 0, 0)
+        seed_form.addRow("Seed", self.seed)
+
+        layout = QVBoxLayout(self.body)
+        for widget in (SplitOffer(self.viewer), self.run_button, self.check_button, self.report):
+            layout.addWidget(widget)
+        self.parameters, parameters = _fold("Parameters")
+        self.advanced, advanced = _fold("Advanced")
+        advanced.addWidget(plain_label("Baselines, on the distances of HOG-OLP:"))
+        self._group = QButtonGroup(self)
+        self.choices, self.forms = {}, {}
+        for name in SOLVERS:
+            solver = get_solver(name)
+            self.choices[name] = QRadioButton(solver.title)
+            self.choices[name].setToolTip(f"The solver “{name}”")
+            self._group.addButton(self.choices[name])
+            (advanced if solver.advanced else layout).addWidget(self.choices[name])
+            self.forms[name] = parameter_form(solver.parameters)
+            parameters.addWidget(self.forms[name].native)
+        parameters.addWidget(seed_row)
+        advanced.addWidget(self.scoring)
+        layout.addWidget(self.parameters)
+        layout.addWidget(self.advanced)
+        layout.addStretch()
+
+        self._group.buttonToggled.connect(self._show_choice)
+        self.choices[DEFAULT_SOLVER].setChecked(True)
+        self.job.busy_changed.connect(self.run_button.setDisabled)
+        self.job.busy_changed.connect(self.check_button.setDisabled)
+        self.follow()
+
+    @property
+    def solver(self) -> str:
+        """The name of the chosen solver."""
+        return next(name for name, choice in self.choices.items() if choice.isChecked())
+
+    def on_project(self) -> None:
+        self.report.show_project(self.project)
+
+    def on_result(self, previous: Result) -> None:
+        self.report.show_project(self.project)
+
+    def _show_choice(self) -> None:
+        for name, form in self.forms.items():
+            form.native.setVisible(name == self.solver and len(form) > 0)
+        self.run_button.setText("Run" if self.solver == DEFAULT_SOLVER else f"Run {self.solver}")
+
+    def _run(self) -> None:
+        self._start(f"Run {self.solver}", self.solver, from_current=False)
+
+    def _check(self) -> None:
+        self._start("Check my order", DEFAULT_SOLVER, from_current=True)
+
+    def _start(self, label: str, solver: str, *, from_current: bool) -> None:
+        run = partial(
+            solve,
+            solver=solver,
+            parameters=self.forms[solver].asdict(),
+            seed=self.seed.value(),
+            from_current=from_current,
+        )
+
+        def function(result: Result, work: Work) -> Result:
+            return run(result, work=work)
+
+        if self.project:
+            self.job.edit(self.project, label, function)
+
+
+def _fold(title: str) -> tuple[QCollapsible, QVBoxLayout]:
+    """Return a closed section of the dock, and the layout of its content."""
+    fold, content = QCollapsible(title), QWidget()
+    layout = QVBoxLayout(content)
+    layout.setContentsMargins(0, 0, 0, 0)
+    fold.layout().setContentsMargins(0, 0, 0, 0)
+    fold.addWidget(content)
+    return fold, layout

@@ -1,0 +1,80 @@
+"""What the last run did, in plain words."""
+
+from collections.abc import Iterator
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+
+from slide_sequencer.model import Result, SectionId
+from slide_sequencer.project import Project
+from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.joins import counted
+
+LIST_HEIGHT = 130
+
+
+class Report(QWidget):
+    """A summary, and a list of the sections that were moved or set aside; a click selects one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._project: Project | None = None
+        self._rows: list[tuple[SectionId, str]] = []
+        self.summary = plain_label()
+        self.sections = QListWidget()
+        self.sections.setWordWrap(True)
+        self.sections.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.sections.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.sections.setFixedHeight(LIST_HEIGHT)
+        self.sections.itemClicked.connect(self._select)
+        self.sections.itemActivated.connect(self._select)
+        self.sections.hide()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 4, 0, 4)
+        layout.addWidget(self.summary)
+        layout.addWidget(self.sections)
+
+    def show_project(self, project: Project | None) -> None:
+        """Report on a project as it is now."""
+        self._project = project
+        self.summary.setText("\n".join(_summary(project.result)) if project else "")
+        rows = list(_rows(project.result)) if project else []
+        if rows != self._rows:  # or the list would lose its place at each edit
+            self._rows = rows
+            self.sections.clear()
+            self.sections.addItems([text for _, text in rows])
+            self.sections.setVisible(bool(rows))
+
+    def _select(self, item: QListWidgetItem) -> None:
+        section = self._rows[self.sections.row(item)][0]
+        if self._project and section in self._project.arrangement.order:
+            self._project.go_to(self._project.arrangement.order.index(section))
+
+
+def _summary(result: Result) -> Iterator[str]:
+    arrangement, run = result.arrangement, result.run
+    stack = counted(len(arrangement.placed), "section")
+    aside = f", and {len(arrangement.aside)} set aside" if arrangement.aside else ""
+    if run is None:
+        yield f"{stack}{aside}. Press Run to find the cutting order."
+        return
+    if run.from_current:
+        moved = counted(len(run.moves), "section") if run.moves else "nothing"
+        yield f"The check moved {moved}. The stack has {stack}{aside}."
+    else:
+        yield f"{stack} ordered by {run.solver}{aside}."
+    if doubts := sum(map(result.is_doubtful, arrangement.joins)):
+        yield f"{counted(doubts, 'doubtful join')} to look at, marked in the strip."
+    elif all(join in result.scores for join in arrangement.joins):
+        yield "No join is doubtful."
+    yield from run.notes
+
+
+def _rows(result: Result) -> Iterator[tuple[SectionId, str]]:
+    sections = result.series.by_id
+    for move in result.run.moves if result.run else ():
+        if move.section in sections:
+            name = sections[move.section].name
+            yield move.section, f"{name}: from {move.before} to {move.after}\n{move.reason}"
+    for section, reason in result.arrangement.aside.items():
+        yield section, f"{sections[section].name}: set aside\n{reason}"
