@@ -62,7 +62,7 @@ def test_drawings_stay_on_their_sections_and_come_back_whole(spotted, names):
     image, values = model.layers[0], [10, 20, 30, 40, 50]
     vertices = np.array([(z, *SPOT) for z in range(5)], float)
     points = model.add_points(vertices, features={"value": values}, size=values)
-    lines = [[vertex, vertex + (0, 1, 1)] for vertex in vertices]
+    lines = [[vertex, np.add(vertex, (0, 1, 1))] for vertex in vertices]
     shapes = model.add_shapes(lines, shape_type="line", features={"value": values})
     labels = model.add_labels(spotted.astype(np.int64))
 
@@ -120,7 +120,7 @@ def test_looks_return_with_their_section(model, show, spotted, told):
     points = model.add_points([(0, 1, 1), (1, 2, 2), (2, 3, 3)], face_color=["red", "lime", "blue"])
     square = np.array([(1, 0, 0), (1, 0, 9), (1, 9, 9), (1, 9, 0)])
     shapes = model.add_shapes(
-        [square, square + (1, 0, 0)], shape_type=["ellipse", "polygon"], edge_width=[3, 5]
+        [square, np.add(square, (1, 0, 0))], shape_type=["ellipse", "polygon"], edge_width=[3, 5]
     )
     colors = points.face_color.copy()
     project.commit("Aside", edits.set_aside(project.arrangement, [1]))

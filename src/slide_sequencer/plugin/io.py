@@ -16,6 +16,8 @@ from slide_sequencer.readers import is_readable, read_series
 from slide_sequencer.sample import shuffled_sample
 from slide_sequencer.writers import export, is_project, is_table
 
+SAMPLE_NAME = "Shuffled sections"
+
 
 def can_read(paths: Sequence[Path]) -> bool:
     """Whether some of these are images, a folder of them, an order table or a project file."""
@@ -45,7 +47,7 @@ def sample_project() -> Project:
     """Generate the shuffled sample."""
     images, _ = shuffled_sample()
     names = [f"slide {number}" for number in range(1, len(images) + 1)]
-    return Project(Result.as_read(read_series(images, name="Shuffled sections", names=names)))
+    return Project(Result.as_read(read_series(images, name=SAMPLE_NAME, names=names)))
 
 
 def write_layers(path: Path, layers: Sequence[LayerData], *, work: Work | None = None) -> list[str]:

@@ -62,6 +62,7 @@ class SeriesView:
         self._own_scale = (stack.scale, stack.units) if stack else (np.ones(3), ("pixel",) * 3)
         self._take(planes)
         self._sizes = self._wanted_sizes(stretch=False)
+        self._free_contrast()
         self.project.changed.connect(self._update)
         viewer.dims.events.ndisplay.connect(self._change_display)
 
@@ -115,10 +116,12 @@ class SeriesView:
 
     def move_slider(self) -> None:
         """Put the z slider on the project's current plane."""
+        dims = self.viewer.dims
         if frame := self.frame:
-            with self._changing():
-                z = frame.translate[0] + self.project.current * frame.scale[0]
-                self.viewer.dims.set_point(self.viewer.dims.ndim - 3, z)
+            z = frame.translate[0] + self.project.current * frame.scale[0]
+            if z != dims.point[-3]:
+                with self._changing():
+                    dims.set_point(dims.ndim - 3, z)
 
     def fit_slider(self) -> None:
         """Give the z slider one step for each plane."""
@@ -207,6 +210,14 @@ class SeriesView:
         self._take(planes)
         self._replace(layers, shown)
         self.replaced = True
+        self._free_contrast()
+
+    def _free_contrast(self) -> None:
+        """Let the contrast sliders go past the limits that the layers start with."""
+        for layer in () if self.provisional else self.layers:
+            low, high = layer.contrast_limits
+            top = 255 if layer.dtype == np.uint8 else high + (high - low)
+            layer.contrast_limits_range = min(low, 0), max(top, high)
 
     def _replace(self, new: list[Image], old: list[Image] | None = None) -> None:
         layers, old = self.viewer.layers, old or self.layers
@@ -227,6 +238,7 @@ class SeriesView:
         if stretch and not (stack.spacing and stack.pixel_size) and self._own_scale[0][0] == 1:
             series = stack.result.series
             width = max(max(section.shape) * series.scale(section) for section in series.sections)
+            units[0] = units[2]
             scale[0] = NOMINAL_DEPTH * width * scale[2] / max(len(series), FIRST_PLANES)
         return scale, units
 
@@ -259,6 +271,8 @@ class SeriesView:
                 self.move_slider()
         if self.viewer.dims.ndisplay == 2:
             self._volume = None
+        elif not self.provisional and self._sizes != self._wanted_sizes(stretch=False):
+            show_info("Depth is not to scale until the pixel size and thickness are entered.")
         self._read_volume()
 
     def _shown_volume(self) -> Array | None:

@@ -40,7 +40,7 @@ def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = Non
 
 def has_grouped(series: Series) -> bool:
     """Whether some sections take their channels from several files."""
-    return any(map(is_grouped, series.sections))
+    return any(is_grouped(section) for section in series.sections if section.part)
 
 
 def can_regroup(series: Series) -> bool:
@@ -48,7 +48,7 @@ def can_regroup(series: Series) -> bool:
     sections = series.sections
     if not all(section.path for section in sections) or _has_regions(series):
         return False
-    return has_grouped(series) or len({section.path for section in sections}) > 1
+    return has_grouped(series) or any(section.path != sections[0].path for section in sections)
 
 
 def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
@@ -93,4 +93,4 @@ def _images(section: Section) -> list[tuple[object, ...]]:
 
 
 def _has_regions(series: Series) -> bool:
-    return any("xywh" in parts.split(section.part) for section in series.sections)
+    return any(section.part and "xywh" in parts.split(section.part) for section in series.sections)

@@ -52,9 +52,7 @@ class Assessor(QObject):
 
     def note_change(self, previous: Result) -> None:
         """React to a new result of the project."""
-        assert self._project is not None
-        result = self._project.result
-        if _inputs(result) != _inputs(previous):
+        if self._project and _inputs(self._project.result) != _inputs(previous):
             self._assessed = None
             self.refresh()
 

@@ -13,6 +13,7 @@ from slide_sequencer.project import Project
 from slide_sequencer.project.autosave import Autosave, KeptWork, find_saved, find_unsaved
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.assessor import Assessor
+from slide_sequencer.widgets.opengl import guard_removals
 from slide_sequencer.widgets.worker import Latest
 
 
@@ -35,6 +36,7 @@ class Controller(QObject):
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
+        guard_removals(viewer)
         self.tracker = tracker_of(viewer)
         self.project: Project | None = None
         self.assessor = Assessor(self)
@@ -122,8 +124,7 @@ class Controller(QObject):
 
     def _on_result(self, previous: Result) -> None:
         assert self.project is not None
-        if self.tracker.adopting:
-            self.assessor.note_change(previous)
+        self.assessor.note_change(previous)
         self.result_changed.emit(previous)
         if previous.series is not self.project.result.series:
             self.notes_changed.emit()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from napari import Viewer
 from qtpy.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
+from slide_sequencer.plugin.io import SAMPLE_NAME
 from slide_sequencer.widgets import commands
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.controller import Controller, controller_of
@@ -77,7 +78,9 @@ def button_row(actions: list[Action]) -> QWidget:
 
 def _notes(viewer: Viewer, controller: Controller) -> Iterator[_Note]:
     project, tracker = controller.project, controller.tracker
-    for kept in controller.offers()[:1] if project else controller.unsaved():
+    # The sample is what opens after a crash, when the program is started without a path.
+    elsewhere = project is None or project.result.series.name == SAMPLE_NAME
+    for kept in ((controller.unsaved() if elsewhere else []) + controller.offers())[:1]:
         restore = "Restore", "Go on where you left off", partial(commands.restore, viewer, kept)
         discard = "Delete", "Delete that work", partial(commands.discard, viewer, kept)
         what = "unsaved work on" if kept.is_autosave else "a saved project,"
