@@ -66,8 +66,13 @@ def test_a_dask_cluster_gives_the_same_result(folder):
             remote = slide_sequencer.order(folder, executor=client.get_executor())
         assert tasks.data
     local = slide_sequencer.order(folder)
-    assert (remote.arrangement, remote.scores) == (local.arrangement, local.scores)
-    assert remote.poses == local.poses
+    assert remote.arrangement == local.arrangement
+    # Workers run BLAS on one thread, which changes the last bits of a sum.
+    for join, score in local.scores.items():
+        assert remote.scores[join].doubtful == score.doubtful
+        assert remote.scores[join].confidence == pytest.approx(score.confidence, abs=1e-4)
+    for section, pose in local.poses.items():
+        np.testing.assert_allclose(remote.poses[section].matrix, pose.matrix, atol=0.01)
 
 
 def test_the_version_is_that_of_the_package():

@@ -107,6 +107,7 @@ def test_a_table_saved_by_a_spreadsheet_reads_the_same(table, change, options):
         ("utf-8", ["=1+1.tif", "-2.png", "@a.png", "'b.png", " c.png", "a,b;c.png", "b&.png"]),
         ("utf-8", ["é.png"]),
         ("utf-8", ["срез 1.png", "切片.png", "µ.png"]),
+        ("utf-8", ["🧠.png"]),
         ("cp1252", ["coupe é.png", "Größe µm.png"]),
         ("cp1252", ["é.png"]),
         ("utf-16", ["切片.png"]),
@@ -120,6 +121,12 @@ def test_names_stay_text_and_read_back(make_folder, encoding, names):
     assert not [cell for row in rows for cell in row.values() if cell.startswith((*"=+-@",))]
     save(folder / "order.csv", rows, encoding=encoding)
     assert read_table(folder / "order.csv").arrangement == result.arrangement
+
+
+def test_accents_may_be_spelled_as_macos_does(make_folder):
+    table = make_folder(["\u00e9.png"]) / "list.csv"
+    table.write_text("file\ne\u0301.png", "utf-8")
+    assert len(read_table(table).sections) == 1
 
 
 def test_position_decides_and_broken_joins_are_dropped(table, worked, names_of):

@@ -49,7 +49,7 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     """Write a small UTF-8 file atomically, and wait until it is on the disk."""
     with atomic(path) as temporary, temporary.open("wb") as stream:
-        stream.write(text.encode("utf-8", "surrogateescape"))
+        stream.write(text.encode("utf-8", "replace"))
         stream.flush()
         os.fsync(stream.fileno())
 

@@ -110,16 +110,14 @@ def read_rows(path: Path, key: str) -> list[Row]:
 
 
 def _read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
     try:
         data = path.read_bytes() if path.stat().st_size <= MAX_BYTES else b""
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    encodings = ["utf_8", "utf_16", locale.getencoding(), "cp1252"]
-    # File names look like noise, so no amount of it rules an encoding out.
-    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, language_threshold=2)
-    return str(matches.best() or "")
+    encodings = ["utf-8", locale.getencoding(), "cp1252"]  # A byte-order mark comes before these.
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
 def _rows(

@@ -24,7 +24,9 @@ class Lettering:
         self._widths: dict[str, float] = {}
         wanted = {*printable("".join(texts)), *map(chr, range(32, 127)), *"…▶"}
         fonts = font_manager.fontManager.ttflist
-        others = sorted({font.name for font in fonts if font.weight == 400})
+        others = sorted(
+            {font.name for font in fonts if (font.weight, font.style) == (400, "normal")}
+        )
         for family in (USUAL_FONT, *others):
             if not wanted:
                 break

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path, PurePath
+from unicodedata import normalize
 
 from slide_sequencer.model import InputError, Series
 from slide_sequencer.readers import source_files
@@ -30,8 +31,11 @@ def reference_to(file: Path, folder: Path) -> str:
 
 
 def referred_to(reference: str, folder: Path) -> Path:
-    """Return the file that a reference names, whichever system's separators it has."""
-    return Path(os.path.normpath(folder / reference.replace("\\", "/")))
+    """Return the file that a reference names, with any system's separators and accents."""
+    slashed = reference.replace("\\", "/")
+    spellings = slashed, reference, normalize("NFC", slashed), normalize("NFD", slashed)
+    paths = [os.path.normpath(folder / spelling) for spelling in dict.fromkeys(spellings)]
+    return Path(next(filter(os.path.exists, paths), paths[0]))
 
 
 def protect_sources(series: Series, out: Path) -> None:
@@ -46,7 +50,7 @@ def protect_sources(series: Series, out: Path) -> None:
     targets = [path for path in (target, *target.parents) if os.path.lexists(path)]
     exists = target in targets
     for source in {file for section in series.sections for file in source_files(section)}:
-        if not source.exists():
+        if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises on impossible names)
             continue
         holders = (*source.parents, *source.resolve().parents) if target.is_dir() else ()
         if (exists and any(map(target.samefile, (source, *holders)))) or (

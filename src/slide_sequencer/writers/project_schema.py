@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import re
 import zlib
 from dataclasses import dataclass, field
 from functools import cache
@@ -146,7 +147,7 @@ def _inconsistency(saved: Saved) -> str:
     if sorted(placed + [index for index, _ in saved.aside]) != list(range(len(saved.sections))):
         return "order and aside do not hold each section once"
     paths = (saved.root, saved.absolute_root, *saved.folders, *(s.file for s in saved.sections))
-    if any("\0" in path for path in paths if path):
+    if any(re.search("[\0\ud800-\udc7f\udd00-\udfff]", path) for path in paths if path):
         return "a path is impossible"
     sizes = (settings.thickness, settings.pixel_size, settings.interval, saved.spacing)
     if any(size is not None and not 0 < size < MAX_VALUE for size in sizes):

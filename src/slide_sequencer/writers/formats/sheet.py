@@ -1,27 +1,21 @@
 """A printable contact sheet, for sorting the glass slides at the bench."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
-from matplotlib.image import BboxImage
 from matplotlib.patches import Rectangle
-from matplotlib.transforms import Bbox, TransformedBbox
-from PIL import Image, ImageOps
 
-from slide_sequencer.model import Array, InputError, Pose, Result, Section, Work, join_of
-from slide_sequencer.readers import thumbnail, uncrop
+from slide_sequencer.model import Array, Work
 from slide_sequencer.stack import Stack
 from slide_sequencer.writers.fonts import Lettering
 from slide_sequencer.writers.formats import Writer
+from slide_sequencer.writers.formats.sheet_cards import Card, picture_of, section_cards, slide_cards
 from slide_sequencer.writers.names import SOFTWARE
 
 #: Inches. The page fits both A4 and US Letter.
@@ -39,22 +33,10 @@ SMALL_TYPE, CAPTION_LINES, LINE_HEIGHT = 6.5, 4, 0.105
 DOUBT_COLOR = "#c43c00"
 
 
-@dataclass(frozen=True)
-class _Card:
-    """A picture and its caption; `marks` are labelled boxes in the section's own pixels."""
-
-    section: Section | None
-    title: str
-    remark: str = ""
-    doubtful: bool = False
-    pose: Pose = Pose()  # noqa: RUF009
-    marks: tuple[tuple[str, tuple[int, ...]], ...] = ()
-
-
 def write(stack: Stack, path: Path, name: str, work: Work) -> None:
     """Write pages of a PDF, or one PNG."""
     result = stack.result
-    sections, slides = list(_section_cards(result)), list(_slide_cards(result))
+    sections, slides = list(section_cards(result)), list(slide_cards(result))
     lettering = Lettering(
         [result.series.name, *(c.remark + c.section.name for c in sections + slides if c.section)]
     )
@@ -70,17 +52,20 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
 
     def draw(number: int, size: tuple[float, float], dpi: float) -> Figure:
         figure = Figure(size, dpi=dpi, facecolor="white")
+        # One pair of axes spans the page, and counts inches from the top left.
+        axes = figure.add_axes((0, 0, 1, 1), xlim=(0, size[0]), ylim=(size[1], 0))
+        axes.set_axis_off()
         page = f"; page {number + 1} of {len(pages)}" if len(pages) > 1 else ""
-        _text(figure, lettering, MARGIN, MARGIN, heading + page, size=11)
+        _text(axes, lettering, MARGIN, MARGIN, heading + page, size=11)
         top = MARGIN + HEADING
         for index, (cards, wide, high) in enumerate(pages[number]):
             done = sum(map(len, pages[:number])) + index
             work.report("Drawing", done, len(rows))
             width, height = wide * CARD_WIDTH, high * CARD_HEIGHT
-            pictures = Work().map("", partial(_picture, side=round(width * dpi)), cards)
+            pictures = Work().map("", partial(picture_of, side=round(width * dpi)), cards)
             for column, (card, picture) in enumerate(zip(cards, pictures, strict=True)):
                 _draw_card(
-                    figure, lettering, card, picture, (MARGIN + column * width, top, width, height)
+                    axes, lettering, card, picture, (MARGIN + column * width, top, width, height)
                 )
             top += height
         return figure
@@ -100,40 +85,7 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
         )
 
 
-def _section_cards(result: Result) -> Iterator[_Card]:
-    arrangement, by_id = result.arrangement, result.series.by_id
-    following = dict(zip_longest(arrangement.placed, arrangement.placed[1:]))
-    for position, section in enumerate(arrangement.order, 1):
-        if section is None:
-            yield _Card(None, str(position), "gap for a lost section")
-            continue
-        join = join_of(section, following[section] or section)
-        doubtful, pose = result.is_doubtful(join), result.shown_pose(section)
-        remarks = []
-        if doubtful:
-            hints = {"gap": "gap after this?", "duplicate": "same as next?"}
-            remarks.append(f"▶ {hints.get(result.scores[join].hint, 'check join to next')}")
-        if pose.mirrored:
-            remarks.append("shown mirrored")
-        yield _Card(by_id[section], str(position), "; ".join(remarks), doubtful, pose)
-    for section, reason in arrangement.aside.items():
-        yield _Card(by_id[section], "Set aside", reason)
-
-
-def _slide_cards(result: Result) -> Iterator[_Card]:
-    """Yield each slide that was split, in the order of its first section."""
-    labels = {s: str(p) for p, s in enumerate(result.arrangement.order, 1) if s is not None}
-    slides, marks = {}, defaultdict(list)
-    for section, label in (labels | dict.fromkeys(result.arrangement.aside, "aside")).items():
-        slide, xywh, _ = uncrop(result.series.by_id[section])
-        if slide.id != section:
-            slides[slide.id] = slide
-            marks[slide.id].append((label, xywh))
-    for slide in slides.values():
-        yield _Card(slide, "Slide", marks=tuple(marks[slide.id]))
-
-
-def _batches(cards: list[_Card], size: int) -> list[list[_Card]]:
+def _batches(cards: list[Card], size: int) -> list[list[Card]]:
     return [cards[start : start + size] for start in range(0, len(cards), size)]
 
 
@@ -146,40 +98,19 @@ def _paginate(rows: list[Any]) -> list[list[Any]]:
     return pages
 
 
-def _picture(card: _Card, side: int) -> Array | None:
-    if card.section is None:
-        return None
-    try:
-        image = Image.fromarray(thumbnail(card.section, side))
-    except InputError:
-        if card.title.isdecimal():
-            raise
-        return None
-    if card.pose.mirrored:
-        image = ImageOps.mirror(image)
-    return np.asarray(
-        image.rotate(card.pose.angle, Image.Resampling.BILINEAR, expand=True, fillcolor="white")
-    )
-
-
-def _text(
-    figure: Figure, lettering: Lettering, x: float, y: float, text: str, **style: Any
-) -> None:
+def _text(axes: Axes, lettering: Lettering, x: float, y: float, text: str, **style: Any) -> None:
     """Write text that hangs from a point, in inches from the top left."""
-    width, height = figure.get_size_inches()
     style = {"color": "black", "va": "top"} | style
-    figure.text(x / width, 1 - y / height, **lettering.of(text), **style)
+    axes.text(x, y, **lettering.of(text), **style)
 
 
 def _draw_card(
-    figure: Figure, lettering: Lettering, card: _Card, picture: Array | None, box: tuple[float, ...]
+    axes: Axes, lettering: Lettering, card: Card, picture: Array | None, box: tuple[float, ...]
 ) -> None:
     def frame(x: float, y: float, wide: float, high: float, **style: Any) -> None:
-        corner = x, figure.get_figheight() - y - high
-        inches = figure.dpi_scale_trans
-        figure.add_artist(Rectangle(corner, wide, high, fill=False, transform=inches, **style))
+        axes.add_artist(Rectangle((x, y), wide, high, fill=False, **style))
 
-    text = partial(_text, figure, lettering)
+    text = partial(_text, axes, lettering)
     left, top, width, height = box
     left, top, width = left + PADDING, top + PADDING, width - 2 * PADDING
     height -= CAPTION + PADDING
@@ -202,9 +133,9 @@ def _draw_card(
     scale = min(width / picture.shape[1], height / picture.shape[0])
     wide, high = picture.shape[1] * scale, picture.shape[0] * scale
     left, top = left + (width - wide) / 2, top + (height - high) / 2
-    bottom = figure.get_figheight() - top - high
-    inches = Bbox.from_bounds(left, bottom, wide, high)
-    figure.add_artist(BboxImage(TransformedBbox(inches, figure.dpi_scale_trans), data=picture))
+    axes.imshow(
+        picture, extent=(left, left + wide, top + high, top), aspect="auto", interpolation="none"
+    )
     for label, xywh in card.marks:
         x, y, w, h = np.multiply(xywh, wide / card.section.shape[1])
         frame(left + x, top + y, w, h, ec="#0050c8", lw=0.7)
