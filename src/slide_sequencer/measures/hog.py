@@ -94,5 +94,5 @@ def hog_picture(image: Array, cell_size: int, *, cell_pixels: int = 17) -> Array
         cv2.line(ray, (centre - x, centre - y), (centre + x, centre + y), 255, 1, cv2.LINE_AA)
     (cells,) = cell_histograms(image, [cell_size])
     stars = (cells[..., None, None] * rays).max(axis=2)
-    picture = np.hstack(np.hstack(stars))
+    picture = stars.swapaxes(1, 2).reshape(len(cells) * cell_pixels, -1)
     return np.sqrt(np.maximum(picture, 0) / (picture.max() or 1))

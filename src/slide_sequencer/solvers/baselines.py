@@ -11,14 +11,14 @@ from slide_sequencer.solvers.dendrogram import (
     hierarchical_clustering,
     optimal_leaf_ordering,
 )
-from slide_sequencer.solvers.hog_olp import HogParameters, best_tree
+from slide_sequencer.solvers.hog_olp import HogParameters, spanning_trees
 from slide_sequencer.solvers.path import shortest_path
 
 
 def _travelling_salesman(
     evidence: Evidence, parameters: HogParameters, constraints: Constraints, seed: int
 ) -> Solution:
-    details = best_tree(evidence, parameters, seed)[0]
+    details = spanning_trees(evidence, parameters, seed).trees[0]
     path = shortest_path(details.distance, constraints)
     note = (
         "The path is exact: proven to be the shortest for these distances."
@@ -35,7 +35,7 @@ def _dendrogram(
     _: Constraints,
     seed: int,
 ) -> Solution:
-    details = best_tree(evidence, parameters, seed)[0]
+    details = spanning_trees(evidence, parameters, seed).trees[0]
     return Solution(leaves(details.distance), details=details)
 
 

@@ -1,6 +1,7 @@
 """The solver ``hog-olp``: HOG distances, the best spanning tree, and leaf permutation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -22,13 +23,14 @@ from slide_sequencer.solvers.leaf_permutation import (
 
 
 class HogParameters(Parameters):
-    """Options of ``hog-olp`` and of the baselines, which use the same distances."""
+    """Options of the HOG distances, which ``hog-olp`` and the baselines share."""
 
-    align: bool = Field(
-        True,
+    align: Literal["auto", "always", "never"] = Field(
+        "auto",
         title="Pre-align",
-        description="Lay each section on a template of its most similar sections first. "
-        "Turn this off for images that are aligned already.",
+        description="Lay each section on a template of its most similar sections first, as the "
+        "paper always does. 'auto' keeps the images as they are if their trees are then more "
+        "like paths.",
     )
     region: float = Field(
         0.5,
@@ -46,6 +48,19 @@ class HogParameters(Parameters):
     )
 
 
+class OlpParameters(HogParameters):
+    """Options of ``hog-olp``."""
+
+    trees: int = Field(
+        3,
+        ge=1,
+        le=100,
+        title="Trees",
+        description="How many of the trees most like a path are permuted; the shortest path "
+        "counts. The paper takes 1.",
+    )
+
+
 @dataclass(frozen=True)
 class HogDetails:
     """What the plots show. Indices point into `sections`.
@@ -53,7 +68,7 @@ class HogDetails:
     Attributes
     ----------
     cell_size, distance, tree
-        The cell size whose minimum spanning tree is most like a path, its matrix, and that tree.
+        A cell size in pixels, its matrix, and the minimum spanning tree of that.
     order
         The path that leaf permutation made of the tree; empty for a baseline.
     """
@@ -62,30 +77,46 @@ class HogDetails:
     cell_size: int
     distance: Array
     tree: Tree
-    order: tuple[int, ...] = ()
+    order: list[int] = field(default_factory=list)
 
 
-def best_tree(
-    evidence: Evidence, parameters: HogParameters, seed: int
-) -> tuple[HogDetails, list[Array], list[int]]:
-    """Choose the tree with the most nodes of degree two (equation 9), the finest among equals.
+class Candidates(NamedTuple):
+    """The images that were compared, and each cell size's tree, the most like a path first."""
 
-    Also return the images and the cell sizes that were used.
-    """
-    images = central_regions(evidence, share=parameters.region, align=parameters.align)
+    images: list[Array]
+    trees: list[HogDetails]
+
+
+def spanning_trees(evidence: Evidence, parameters: HogParameters, seed: int) -> Candidates:
+    """Rank the trees by their nodes of degree two (equation 9), the finest cells among equals."""
+    ways = {"auto": (False, True), "always": (True,), "never": (False,)}[parameters.align]
+    return max(
+        (_candidates(evidence, parameters, seed, align=align) for align in ways),
+        key=lambda found: sum(degree_two_count(one.tree) for one in found.trees),
+    )
+
+
+def _candidates(
+    evidence: Evidence, parameters: HogParameters, seed: int, *, align: bool
+) -> Candidates:
+    images = central_regions(evidence, share=parameters.region, align=align)
     sizes = random_cell_sizes(len(images[0]), parameters.cell_sizes, rng=seed)
     distances = hog_distances(images, sizes, work=evidence.work)
     trees = evidence.work.map("Building trees", minimum_spanning_tree, distances)
-    best = max(range(len(trees)), key=lambda i: degree_two_count(trees[i]))
     sections = tuple(section.id for section in evidence.sections)
-    return HogDetails(sections, sizes[best], distances[best], trees[best]), images, sizes
+    found = [HogDetails(sections, *one) for one in zip(sizes, distances, trees, strict=True)]
+    return Candidates(images, sorted(found, key=lambda one: -degree_two_count(one.tree)))
 
 
-def _solve(evidence: Evidence, parameters: HogParameters, _: Constraints, seed: int) -> Solution:
-    details, images, sizes = best_tree(evidence, parameters, seed)
-    distance = filtered_distance(images, sizes, work=evidence.work)
-    order = permute_leaves(details.tree, distance, work=evidence.work)
-    return Solution(order, details=replace(details, order=tuple(order)))
+def _solve(evidence: Evidence, parameters: OlpParameters, _: Constraints, seed: int) -> Solution:
+    images, trees = spanning_trees(evidence, parameters, seed)
+    distance = filtered_distance(images, [one.cell_size for one in trees], work=evidence.work)
+    paths = [
+        replace(one, order=permute_leaves(one.tree, distance, work=evidence.work))
+        for one in trees[: parameters.trees]
+    ]
+    best = min(paths, key=lambda one: distance[one.order[:-1], one.order[1:]].sum())
+    return Solution(list(best.order), details=best)
 
 
-SOLVER = Solver("HOG-OLP: gradients and a spanning tree", HogParameters, _solve)
+SOLVER = Solver("HOG-OLP: gradients and a spanning tree", OlpParameters, _solve)

@@ -1,15 +1,15 @@
 """The solver ``som``: shape features, ordered by a self-organising chain."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from slide_sequencer.evidence import Evidence
 from slide_sequencer.evidence.shapes import section_shapes
 from slide_sequencer.measures.shape import FEATURES
-from slide_sequencer.model import Array, SectionId
+from slide_sequencer.model import Array, InputError, SectionId
 from slide_sequencer.solvers.base import Constraints, Parameters, Solution, Solver
 from slide_sequencer.solvers.kohonen import Chain, self_organising_chain
 
@@ -72,12 +72,6 @@ class SomParameters(Parameters):
         """The weights in the order of `FEATURES`."""
         return np.array([self.area, self.mean_distance, self.diameter, self.eccentricity])
 
-    @model_validator(mode="after")
-    def _has_a_feature(self) -> Self:
-        if not self.weights.any():
-            raise ValueError("at least one feature needs a weight above 0")
-        return self
-
 
 @dataclass(frozen=True)
 class SomDetails:
@@ -98,6 +92,8 @@ def scaled_features(shapes: Array, parameters: SomParameters) -> Array:
 
 
 def _solve(evidence: Evidence, parameters: SomParameters, _: Constraints, seed: int) -> Solution:
+    if not parameters.weights.any():
+        raise InputError("SOM needs at least one feature with a weight above 0.")
     shapes = section_shapes(evidence.result, evidence.sections, work=evidence.work)
     points = scaled_features(shapes, parameters)
     neurons = round(parameters.neurons * len(points))

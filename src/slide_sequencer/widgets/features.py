@@ -22,7 +22,7 @@ from slide_sequencer.evidence.canvases import read_canvas, survey
 from slide_sequencer.evidence.hog_distances import SMALLEST_CELL
 from slide_sequencer.evidence.shapes import section_shapes
 from slide_sequencer.measures.canvas import SIDE, resize
-from slide_sequencer.measures.hog import hog_picture
+from slide_sequencer.measures.hog import central_region, hog_picture
 from slide_sequencer.measures.shape import FEATURES
 from slide_sequencer.model import Array, Result, SectionId, Work
 from slide_sequencer.widgets.base import ProjectWidget
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from slide_sequencer.widgets.plots.canvas import PlotCanvas
 
 PICTURE_SIDE = 160
+#: The pictures show this share of the canvas, whose rim is empty.
+SHOWN_REGION = 0.75
 PLOT_HEIGHT, TABLE_HEIGHT = 210, 100
 _ROOT = QModelIndex()
 
@@ -71,7 +73,9 @@ class ShapeTable(QAbstractTableModel):
         if side == Qt.Orientation.Vertical:
             return self._rows[at][0] if role == Qt.ItemDataRole.DisplayRole else None
         name, meaning = [("Section", ""), *FEATURES.items()][at]
-        return {Qt.ItemDataRole.DisplayRole: name, Qt.ItemDataRole.ToolTipRole: meaning}.get(role)
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return meaning
+        return name if role == Qt.ItemDataRole.DisplayRole else None
 
 
 class FeaturesWidget(ProjectWidget):
@@ -103,7 +107,10 @@ class FeaturesWidget(ProjectWidget):
         for label in (self.section_picture, self.hog_picture):
             label.setFixedSize(PICTURE_SIDE, PICTURE_SIDE)
             pictures.addWidget(label)
-        self.cell_size = QSpinBox(minimum=SMALLEST_CELL, maximum=SIDE // 4, value=12, suffix=" px")
+        self.cell_size = QSpinBox()
+        self.cell_size.setRange(SMALLEST_CELL, SIDE // 4)
+        self.cell_size.setValue(12)
+        self.cell_size.setSuffix(" px")
         self.cell_size.setToolTip("For this picture only: HOG-OLP draws its own cell sizes")
         self.cell_size.valueChanged.connect(self._request_pictures)
         self.save_button = button("Save plot…", "Save the plot as PNG, SVG or PDF", self._save)
@@ -154,8 +161,9 @@ class FeaturesWidget(ProjectWidget):
         self.status.setText(text)
         self.status.setVisible(bool(text))
         self.save_button.setEnabled(not text)
-        for widget in filter(None, (self.plot, self.table)):
-            widget.setVisible(not text)
+        self.table.setVisible(not text)
+        if self.plot:
+            self.plot.setVisible(not text)
 
     def _show_shapes(self, result: Result, shapes: Array) -> None:
         from slide_sequencer.widgets.plots.canvas import PlotCanvas
@@ -220,5 +228,5 @@ def _pictures(
     result: Result, section: SectionId, cell_size: int, work: Work
 ) -> tuple[Array, Array]:
     canvas = read_canvas(survey(result, work)[section])
-    image = canvas.image * canvas.weight
+    image = central_region(canvas.image * canvas.weight, SHOWN_REGION)
     return image, hog_picture(image, cell_size)

@@ -1,16 +1,13 @@
 """The Solver dock: find the order, or check the present one."""
 
-from functools import partial
-
 from napari import Viewer
 from qtpy.QtWidgets import QButtonGroup, QFormLayout, QRadioButton, QSpinBox, QVBoxLayout, QWidget
-from superqt import QCollapsible
 
 from slide_sequencer.model import Result, Work
 from slide_sequencer.ordering import solve
 from slide_sequencer.solvers import DEFAULT_SOLVER, SOLVERS, get_solver
 from slide_sequencer.widgets.base import ProjectWidget
-from slide_sequencer.widgets.buttons import button
+from slide_sequencer.widgets.buttons import button, tool_button
 from slide_sequencer.widgets.dialogs import plain_label
 from slide_sequencer.widgets.solver_form import parameter_form
 from slide_sequencer.widgets.solver_report import Report
@@ -43,7 +40,8 @@ class SolverWidget(ProjectWidget):
         )
         self.report = Report()
         self.scoring = Scoring(self.viewer)
-        self.seed = QSpinBox(maximum=2**31 - 1)
+        self.seed = QSpinBox()
+        self.seed.setMaximum(2**31 - 1)
         self.seed.setToolTip("The same seed repeats a run exactly")
         seed_row = QWidget()
         seed_form = QFormLayout(seed_row)
@@ -53,8 +51,9 @@ class SolverWidget(ProjectWidget):
         layout = QVBoxLayout(self.body)
         for widget in (SplitOffer(self.viewer), self.run_button, self.check_button, self.report):
             layout.addWidget(widget)
-        self.parameters, parameters = _fold("Parameters")
-        self.advanced, advanced = _fold("Advanced")
+        self.parameters = Fold("Parameters", "The options of the chosen solver; none is needed")
+        self.advanced = Fold("Advanced", "Baselines, scores against a reference order, and plots")
+        parameters, advanced = self.parameters.content, self.advanced.content
         advanced.addWidget(plain_label("Baselines, on the distances of HOG-OLP:"))
         self._group = QButtonGroup(self)
         self.choices, self.forms = {}, {}
@@ -101,26 +100,31 @@ class SolverWidget(ProjectWidget):
         self._start("Check my order", DEFAULT_SOLVER, from_current=True)
 
     def _start(self, label: str, solver: str, *, from_current: bool) -> None:
-        run = partial(
-            solve,
-            solver=solver,
-            parameters=self.forms[solver].asdict(),
-            seed=self.seed.value(),
-            from_current=from_current,
-        )
+        options, seed = self.forms[solver].asdict(), self.seed.value()
 
-        def function(result: Result, work: Work) -> Result:
-            return run(result, work=work)
+        def run(result: Result, work: Work) -> Result:
+            return solve(result, solver, options, seed=seed, from_current=from_current, work=work)
 
         if self.project:
-            self.job.edit(self.project, label, function)
+            self.job.edit(self.project, label, run)
 
 
-def _fold(title: str) -> tuple[QCollapsible, QVBoxLayout]:
-    """Return a closed section of the dock, and the layout of its content."""
-    fold, content = QCollapsible(title), QWidget()
-    layout = QVBoxLayout(content)
-    layout.setContentsMargins(0, 0, 0, 0)
-    fold.layout().setContentsMargins(0, 0, 0, 0)
-    fold.addWidget(content)
-    return fold, layout
+class Fold(QWidget):
+    """A heading that shows and hides what is laid out in `content`; it starts closed."""
+
+    def __init__(self, title: str, tooltip: str) -> None:
+        super().__init__()
+        self._title, self._page = title, QWidget()
+        self.heading = tool_button(title, tooltip, self._update)
+        self.heading.setStyleSheet("QPushButton { text-align: left; }")
+        self.content = QVBoxLayout(self._page)
+        self.content.setContentsMargins(0, 0, 0, 0)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.heading)
+        layout.addWidget(self._page)
+        self._update()
+
+    def _update(self) -> None:
+        self._page.setVisible(self.heading.isChecked())
+        self.heading.setText(f"{'▾' if self.heading.isChecked() else '▸'} {self._title}")

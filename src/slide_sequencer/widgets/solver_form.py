@@ -19,7 +19,8 @@ def parameter_form(parameters: type[Parameters]) -> Container:
         )
         for name, field in parameters.model_fields.items()
     ]
-    form = Container(widgets=controls)
+    form: Container = Container()
+    form.extend(controls)  # unlike the constructor, this lines the labels up
     form.margins = 0, 0, 0, 0
     return form
 

@@ -1,0 +1,238 @@
+"""Repeat the experiments of the SOM and HOG-OLP papers, and print them as Markdown tables.
+
+    python benchmarks/papers.py CORPUS [EXPERIMENT ...]
+
+The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from papers_teapot import teapot_views
+
+import slide_sequencer
+from slide_sequencer.ordering.scoring import score_order
+from slide_sequencer.solvers.kohonen import self_organising_chain, sum_of_squared_distances
+from slide_sequencer.solvers.path import shortest_path
+
+#: The HOG-OLP paper's five methods, with the τ and ρ that its text gives for its 91 sections.
+PUBLISHED = {
+    "hc": "lowest",
+    "olo": "between `hc` and `gw`",
+    "gw": "0.9746 / 0.997",
+    "tsp": "0.9863 / 0.9987",
+    "hog-olp": "0.9927 / 0.9993",
+}
+#: The SOM paper runs each setting ten times. It does not give the number of iterations.
+RUNS, STEPS = 10, 2000
+
+Targets = Iterator[tuple[str, bool]]
+
+
+class Window:
+    """Consecutive sections, ordered by ``som``, and the exact optimum for the same features."""
+
+    def __init__(self, files: list[Path], **parameters: float) -> None:
+        result = slide_sequencer.order(files, "som", **parameters)
+        self.som = result.run.details
+        paths = [result.series.by_id[section].path.name for section in self.som.sections]
+        self.truth = [paths.index(file.name) for file in files]
+        points = self.som.points
+        self.optimum, exact = shortest_path(np.square(points[:, None] - points).sum(axis=2))
+        assert exact
+        self.ssd = sum_of_squared_distances(points, np.array(self.optimum))
+
+    def outcome(self, order: list[int]) -> tuple[float, ...]:
+        """Return whether an order is optimal, whether it is within 1% of that, its moves and τ."""
+        excess = sum_of_squared_distances(self.som.points, np.array(order)) / self.ssd - 1
+        score = score_order(order, self.truth)
+        return excess < 1e-9, excess <= 0.01, score.moves, score.tau
+
+
+def som_engine(args: argparse.Namespace) -> Targets:
+    """SOM on every 20-slice window of `engine` (SOM paper, section 5.1)."""
+    files = list(_windows(args, "engine", 20))
+    paper = [Window(run, eccentricity=0) for run in files]
+    _som_heading(len(files))
+    for neurons in (20, 30, 40):
+        _som_runs(f"A, MPD, MCD; {neurons} neurons, σ₀ = 20", paper, neurons, 20)
+    _som_row("A, MPD, MCD; the exact optimum", [w.outcome(w.optimum) for w in paper])
+    near = _som_defaults([Window(run) for run in files])
+    yield "som is within 1% of the optimum on 9 windows in 10", near >= 0.9
+
+
+def som_histology(args: argparse.Namespace) -> Targets:
+    """SOM on every run of ten sections of `mouse-dab` (SOM paper, section 5.2)."""
+    files = list(_windows(args, "mouse-dab", 10))
+    _som_heading(len(files))
+    for name, weights in (("A, E, MCD", (1, 1)), ("0.15 A, E, 0.2 MCD", (0.15, 0.2))):
+        paper = [
+            Window(run, area=weights[0], mean_distance=weights[1], diameter=0) for run in files
+        ]
+        for neurons, sigma in ((10, 5), (15, 20)):
+            _som_runs(f"{name}; {neurons} neurons, σ₀ = {sigma}", paper, neurons, sigma)
+        _som_row(f"{name}; the exact optimum", [w.outcome(w.optimum) for w in paper])
+    _som_defaults([Window(run) for run in files])
+    yield from ()
+
+
+def teapot(args: argparse.Namespace) -> Targets:
+    """Wrong joins in the cycle of 100 views of a teapot (HOG-OLP paper, section 4)."""
+    _heading("Teapot", *PUBLISHED)
+    for painted in (True, False):
+        views, wrong = teapot_views(painted=painted), {}
+        shuffle = np.random.default_rng(0).permutation(len(views))
+        opened = slide_sequencer.open([views[i] for i in shuffle])
+        turn = dict(zip(opened.arrangement.placed, shuffle, strict=True))
+        for solver in PUBLISHED:
+            order = [turn[s] for s in slide_sequencer.order(opened, solver).arrangement.placed]
+            steps = np.diff(order) % len(views)
+            wrong[solver] = len(views) - 1 - np.isin(steps, (1, len(views) - 1)).sum()
+        _row("painted" if painted else "plain", *wrong.values())
+        if painted:
+            exact = not any(wrong[solver] for solver in ("hog-olp", "tsp", "olo"))
+            yield "hog-olp, tsp and olo give the teapot's exact cycle", exact
+
+
+def five_methods(args: argparse.Namespace) -> Targets:
+    """Means over the seeds on `mouse-91` (HOG-OLP paper, table 1)."""
+    _heading("Solver", "τ", "ρ", "Wrong joins", "Published τ / ρ")
+    for solver, published in PUBLISHED.items():
+        tau, rho, wrong = _seeds(args, "mouse-91", solver).mean(axis=0)
+        _row(f"`{solver}`", f"{tau:.4f}", f"{rho:.4f}", f"{wrong:.1f}", published)
+    yield "hog-olp averages τ ≥ 0.9927 and ρ ≥ 0.9993", tau >= 0.9927 and rho >= 0.9993
+
+
+def whole_series(args: argparse.Namespace) -> Targets:
+    """Mean τ (and the lowest) / mean wrong joins over the seeds, on whole series."""
+    solvers = {"som": "`som`", "hog-olp": "`hog-olp`", "hog-olp --trees 1": "`hog-olp`, one tree"}
+    _heading("Case", *solvers.values())
+    for case in ("mouse-91-remounted", "mouse-dab", "mouse-lesion", "engine"):
+        runs = {solver: _seeds(args, case, solver).T for solver in solvers}
+        cells = (f"{t.mean():.3f} ({t.min():.3f}) / {w.mean():.1f}" for t, _, w in runs.values())
+        _row(f"`{case}`", *cells)
+        yield f"hog-olp reaches τ ≥ 0.98 on {case} with each seed", runs["hog-olp"][0].min() >= 0.98
+
+
+def speed(args: argparse.Namespace) -> Targets:
+    """Seconds for the whole process on `mouse-91`, the median of runs taken in turn."""
+    sketch = args.corpus.parent / "peers" / "sketch.py"
+    commands = {solver: _command(solver, 0) for solver in ("som", "hog-olp")}
+    commands["sketch"] = shlex.join([sys.executable, str(sketch), "{folder}", "{csv}"])
+    rounds = [
+        [_bench(args, "mouse-91", command, seed)["seconds"] for command in commands.values()]
+        for seed in range(args.seeds)
+    ]
+    seconds = np.median(rounds, axis=0)
+    _heading(*commands)
+    _row(*(f"{value:.2f}" for value in seconds))
+    yield "som and hog-olp are each faster than the sketch", max(seconds[:2]) < seconds[2]
+
+
+EXPERIMENTS = {
+    experiment.__name__.replace("_", "-"): experiment
+    for experiment in (som_engine, som_histology, teapot, five_methods, whole_series, speed)
+}
+
+
+def _windows(args: argparse.Namespace, series: str, length: int) -> Iterator[list[Path]]:
+    folder = args.corpus / "series" / series
+    names = json.loads((folder / "SOURCE.json").read_bytes())["files_in_true_order"]
+    for start in range(0, len(names) - length + 1, args.every):
+        yield [folder / name for name in names[start : start + length]]
+
+
+def _som_heading(windows: int) -> None:
+    _heading(f"Setting, on {windows} windows", "Optimal", "Within 1%", "Moves", "τ")
+
+
+def _som_runs(name: str, windows: list[Window], neurons: int, sigma: float) -> None:
+    """Print a row for single runs with the paper's settings."""
+    outcomes = []
+    for window in windows:
+        for seed in range(RUNS):
+            chain = self_organising_chain(
+                window.som.points, neurons=neurons, steps=STEPS, sigma=sigma, rng=seed
+            )
+            outcomes.append(window.outcome(chain.order.tolist()))
+    _som_row(name, outcomes)
+
+
+def _som_defaults(windows: list[Window]) -> float:
+    return _som_row(
+        "`som` with its defaults", [w.outcome(w.som.chain.order.tolist()) for w in windows]
+    )
+
+
+def _som_row(name: str, outcomes: list[tuple[float, ...]]) -> float:
+    """Print the means of some outcomes, and return the share within 1% of the optimum."""
+    optimal, near, moves, tau = np.mean(outcomes, axis=0)
+    _row(name, f"{optimal:.0%}", f"{near:.0%}", f"{moves:.1f}", f"{tau:.2f}")
+    return near
+
+
+def _command(solver: str, seed: int) -> str:
+    program = shlex.quote(str(Path(sys.executable).with_name("slide-sequencer")))
+    return f"{program} order {{folder}} --out {{csv}} --seed {seed} --solver {solver}"
+
+
+def _seeds(args: argparse.Namespace, case: str, solver: str) -> np.ndarray:
+    """Return τ, ρ and the wrong joins for each seed, which both shuffles and solves."""
+    runs = (_bench(args, case, _command(solver, seed), seed) for seed in range(args.seeds))
+    return np.array([(run["tau"], run["rho"], run["wrong"]) for run in runs])
+
+
+def _bench(args: argparse.Namespace, case: str, command: str, seed: int) -> dict:
+    """Have order-bench shuffle a case, run a command on it and score the order."""
+    bench = args.order_bench or args.corpus.parent / "bench" / "order-bench"
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.json")
+        options = ["--corpus", args.corpus, "--seed", str(seed), "--json", report, "--cmd", command]
+        subprocess.run(
+            [sys.executable, bench, "run", case, *options], check=True, stdout=subprocess.DEVNULL
+        )
+        run = json.loads(report.read_bytes())[case]
+    if "failed" in run:
+        sys.exit(f"{command} failed on {case}: {run['failed']}")
+    return run
+
+
+def _heading(*names: str) -> None:
+    _row(*names)
+    _row(*["---"] * len(names))
+
+
+def _row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def main() -> None:
+    """Run the experiments that the command line names, or all."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=lambda name: Path(name).resolve())
+    parser.add_argument("experiments", nargs="*", help=", ".join(EXPERIMENTS))
+    parser.add_argument("--order-bench", type=Path, help="by default, in bench/ beside the corpus")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--every", type=int, default=1, help="take one SOM window in this many")
+    args = parser.parse_intermixed_args()
+    if unknown := set(args.experiments) - set(EXPERIMENTS):
+        parser.error(f"no such experiment: {', '.join(sorted(unknown))}")
+    targets = []
+    for name in args.experiments or EXPERIMENTS:
+        print(f"{EXPERIMENTS[name].__doc__}\n")
+        targets += EXPERIMENTS[name](args)
+        print()
+    for target, met in targets:
+        print("met:   " if met else "MISSED:", target)
+    sys.exit(not all(met for _, met in targets))
+
+
+if __name__ == "__main__":
+    main()
