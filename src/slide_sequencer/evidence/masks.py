@@ -12,7 +12,7 @@ from slide_sequencer.readers import preview
 from slide_sequencer.tissue.background import to_grey
 from slide_sequencer.tissue.mask import Polarity, tissue_mask, usual_polarity
 
-#: This many sections decide the polarity of a series.
+#: Up to this many sections decide the polarity of a series.
 SURVEYED = 9
 
 
@@ -59,7 +59,7 @@ def series_polarity(result: Result) -> Polarity:
     """Return how the tissue of a series differs from its surround, whatever its order."""
     channel, memo = result.settings.channel, result.series.memo
     readable = sorted((s for s in result.series.sections if not s.problem), key=lambda s: s.content)
-    surveyed = readable[:SURVEYED]
+    surveyed = readable[:: len(readable) // SURVEYED + 1]
     key = "polarity", channel, *(section.content for section in surveyed)
     if key not in memo:
         greys = []

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from slide_sequencer.model.section import Array
+from slide_sequencer.model.work import InputError
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class MaskSettings:
     smoothing: float = 0.5
     holes: Literal["none", "small", "all"] = "small"
     pieces: Literal["largest", "main", "all"] = "main"
+
+    def __post_init__(self) -> None:
+        if not (self.threshold > 0 and 0 <= self.smoothing <= 100):
+            raise InputError("a mask needs a threshold above 0 and a smoothing from 0 to 100")
 
 
 @dataclass(frozen=True)

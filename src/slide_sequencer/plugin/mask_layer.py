@@ -13,7 +13,9 @@ from slide_sequencer.plugin.layers import OVERLAY
 from slide_sequencer.plugin.view import SeriesView
 
 GLASS, TISSUE, ERASED, ADDED = range(4)
-COLORS = {TISSUE: "#00d7a0", ERASED: "#ff5a3c", ADDED: "#00d7a0", None: "#00d7a0"}
+#: Orange shows on the usual stains and on green, blue and magenta fluorescence.
+COLOR = "#ff8c00"
+COLORS = {GLASS: "transparent", TISSUE: COLOR, ERASED: "#0064ff", ADDED: COLOR, None: COLOR}
 
 
 class MaskLayer:
@@ -26,23 +28,26 @@ class MaskLayer:
     ----------
     tool_changed
         Emitted when the brush is taken up or put down, also with napari's own controls.
+    stroked
+        Emitted for each stroke, possibly before napari has written it: call `commit` afterwards.
     """
 
     tool_changed = Signal()
+    stroked = Signal()
 
     def __init__(self, view: SeriesView) -> None:
         self.view = view
         self.section: Section | None = None
         self._shown = np.zeros((1, 1), np.uint8)
-        self._in_stroke = False
+        self._in_stroke = self._uncommitted = False
         self.layer = layer = Labels(
             self._shown.copy(),
             name="Tissue mask",
-            colormap=DirectLabelColormap(color_dict={GLASS: "transparent", **COLORS}),
-            opacity=0.35,
+            colormap=DirectLabelColormap(color_dict=COLORS),
+            opacity=0.4,
             metadata={OVERLAY: True},
         )
-        layer.events.paint.connect(self._commit)
+        layer.events.paint.connect(self._announce_stroke)
         layer.events.mode.connect(self._announce_tool)
         layer.events.selected_label.connect(self._announce_tool)
         layer.mouse_drag_callbacks.append(self._follow_stroke)
@@ -51,7 +56,7 @@ class MaskLayer:
 
     def show(self, section: Section, mask: Array) -> None:
         """Lay a section's mask on it, adding the layer to the viewer if need be."""
-        if self._in_stroke and section is self.section:
+        if self._uncommitted or (self._in_stroke and section is self.section):
             return  # The end of the stroke asks for a new mask.
         view, layers = self.view, self.view.viewer.layers
         edit = view.project.arrangement.masks.get(section.id)
@@ -90,7 +95,10 @@ class MaskLayer:
     @tool.setter
     def tool(self, label: int | None) -> None:
         layers = self.view.viewer.layers
-        if label is not None and self.layer in layers:
+        if label is not None and self.section is not None:
+            self.view.viewer.dims.ndisplay = 2
+            if self.layer not in layers:
+                layers.append(self.layer)
             layers.selection.active = self.layer
             self.layer.visible = True
             self.layer.selected_label, self.layer.mode = label, "paint"
@@ -111,7 +119,13 @@ class MaskLayer:
         finally:
             self._in_stroke = False
 
-    def _commit(self) -> None:
+    def _announce_stroke(self) -> None:
+        self._uncommitted = True
+        self.stroked.emit()
+
+    def commit(self) -> None:
+        """Make what was painted since the mask was shown one undo step."""
+        self._uncommitted = False
         project, painted = self.view.project, np.asarray(self.layer.data)
         order = project.arrangement.order
         if self.section is None or self.section.id not in order:

@@ -9,11 +9,11 @@ from psygnal import Signal
 
 from slide_sequencer.model import Array, Section
 from slide_sequencer.plugin.layers import OVERLAY
-from slide_sequencer.plugin.mask_layer import enlargement
+from slide_sequencer.plugin.mask_layer import COLOR, enlargement
+from slide_sequencer.plugin.tracker import tracker_of
 from slide_sequencer.plugin.view import SeriesView
 from slide_sequencer.tissue.outlines import area, cut_along, is_box, merged
 
-COLOR = "#00a878"
 #: An outline below this share of its slide's area is a slip of the mouse.
 SLIP = 1e-4
 
@@ -54,13 +54,9 @@ class OutlineLayers:
         self.shapes.scale = scale
         self.draw(outlines)
         self.view.set_hidden(True)
-        viewer.dims.ndisplay = 2
         for layer in (self.image, self.shapes):
             layer.units = below.units[-2:]
-            if layer not in viewer.layers:
-                viewer.layers.append(layer)
-        if self.shapes.mode == "pan_zoom":
-            self.use("select")
+        self.use("select" if self.shapes.mode == "pan_zoom" else self.shapes.mode)
         # napari's fit_to_view fails on a layer with fewer axes than the viewer.
         size, camera = scale * slide.shape, viewer.scene.camera
         camera.center, camera.zoom = (0, *size / 2), 0.9 * min(viewer.canvas.size / size)
@@ -84,21 +80,26 @@ class OutlineLayers:
             self._showing = False
 
     def remove(self) -> None:
-        """Show the series again."""
+        """Show the series again, unless another has taken its place."""
         viewer = self.view.viewer
         present = [layer for layer in (self.shapes, self.image) if layer in viewer.layers]
         for layer in present:
             viewer.layers.remove(layer)
-        if self.slide is not None and self.view.layers:
+        if self.slide is not None and tracker_of(viewer).view is self.view:
             self.view.set_hidden(False)
             viewer.layers.selection = set(self.view.layers)
             viewer.fit_to_view(layers=self.view.layers)
         self.slide = None
 
     def use(self, mode: str) -> None:
-        """Give the mouse one of napari's shape tools."""
-        if self.shapes in self.view.viewer.layers:
-            self.view.viewer.layers.selection.active = self.shapes
+        """Give the mouse one of napari's shape tools, in 2-D and with both layers in the viewer."""
+        if self.slide is not None:
+            viewer = self.view.viewer
+            viewer.dims.ndisplay = 2
+            if self.image not in viewer.layers and self.shapes in viewer.layers:
+                viewer.layers.remove(self.shapes)
+            viewer.layers.extend([k for k in (self.image, self.shapes) if k not in viewer.layers])
+            viewer.layers.selection.active = self.shapes
             self.shapes.mode = mode
 
     def merge_selected(self) -> bool:

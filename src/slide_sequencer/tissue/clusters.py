@@ -10,16 +10,14 @@ import numpy as np
 
 from slide_sequencer.model import Array
 from slide_sequencer.tissue.morphology import label, nearest
-from slide_sequencer.tissue.ribbon import MIRROR_LEAD, TEMPLATE_SIDE, detail
+from slide_sequencer.tissue.ribbon import MIRROR_LEAD, PEER, TEMPLATE_SIDE, detail
 
 # A cluster's size is the root of its area. Gaps are shares of the larger neighbour's size.
-#: A piece of at least this share of another's area is its peer.
-PEER = 0.45
 #: A piece this close to a larger one is torn from it.
 TORN = 0.12
 #: Beyond this, not even mirror images or ragged fragments belong together.
 APART = 0.6
-#: A lesser piece is a fragment within this share of the slide's usual gap.
+#: A lesser piece is a fragment within this share of the slide's usual gap, a peer within half that.
 FRAGMENT = 0.5
 #: Below this share of the largest section's area, only a piece that stands in a row is a section.
 MINOR = 0.15
@@ -56,14 +54,23 @@ class _Cluster:
         return self.points.mean(axis=0)
 
     @cached_property
+    def elongation(self) -> float:
+        short, long = sorted(cv2.minAreaRect(cv2.convexHull(self.points))[1])
+        return (long + 1) / (short + 1)
+
+    @cached_property
     def whole(self) -> bool:
-        hull = cv2.convexHull(self.points)
-        short, long = sorted(cv2.minAreaRect(hull)[1])
-        return self.area > SOLID * cv2.contourArea(hull) and long < ELONGATED * short
+        hull = cv2.contourArea(cv2.convexHull(self.points))
+        return self.area > SOLID * hull and self.elongation < ELONGATED
 
     def stain(self, contrast: Array) -> float:
         """Return the mean contrast."""
         return float(contrast[*self.points.T[::-1]].mean())
+
+    def stands_with(self, others: Sequence["_Cluster"]) -> bool:
+        """Whether this is no streak, and lies within the row or column of another."""
+        lines = (np.abs(self.centre - other.centre).min() < 0.75 * other.size for other in others)
+        return self.elongation < ELONGATED and any(lines)
 
     def in_row(self, others: Sequence["_Cluster"]) -> bool:
         """Whether this looks whole and shares a row or column with another."""
@@ -129,17 +136,19 @@ def find_clusters(contrast: Array, tissue: Array) -> tuple[Array, bool]:
     usual = np.median([gap for gap, a, b in links if {a, b} <= sizeable] or [np.inf])
 
     def fragment(small: _Cluster, large: _Cluster, gap: float) -> bool:
+        if small.area >= PEER * large.area:
+            return gap < min(FRAGMENT / 2 * usual, 2 * TORN * large.size)
         near = min(FRAGMENT * usual if small.whole else np.inf, APART * large.size)
         if small.area > MINOR * large.area:
             near = 0 if small.in_row([large]) else min(near, 2 * TORN * large.size)
-        return small.area < PEER * large.area and gap < near
+        return gap < near
 
     clusters, _ = _merge(clusters, links, fragment)
     clusters.sort(key=lambda cluster: -cluster.area)
     major = [c for c in clusters if c.area > MINOR * clusters[0].area]
     palest = PALER * np.median([c.stain(contrast) for c in major]) if len(major) > 1 else np.inf
     clusters = [
-        c for c in clusters if c in major or (c.in_row(major) and c.stain(contrast) > palest)
+        c for c in clusters if c in major or (c.stain(contrast) > palest and c.stands_with(major))
     ]
     numbers = np.zeros(len(areas), np.int32)
     for number, cluster in enumerate(clusters, 1):
@@ -154,7 +163,7 @@ Link = tuple[float, int, int]
 def spanning_links(pieces: Array) -> list[Link]:
     """Return the shortest links that tie all numbered pieces together, the shortest first."""
     owner, distance = nearest(pieces)
-    links = []
+    links: list[Link] = []
     for a, b in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         border = owner[a] != owner[b]
         gaps = distance[a][border] + distance[b][border]
@@ -202,7 +211,8 @@ def _are_halves(contrast: Array, a: _Cluster, b: _Cluster, gap: float) -> bool:
     if mirrored <= max(direct + 10 * MIRROR_LEAD * (gap - TORN), 0.25 + gap):
         return False
     # Whole sections of a symmetric organ mirror each other no better than each mirrors itself.
-    return gap < TORN or mirrored > min(_likeness(contrast, c, c, 0, TURNS)[1] for c in (a, b))
+    symmetry = min(_likeness(contrast, c, c, 0, TURNS)[1] for c in (a, b))
+    return gap < TORN or mirrored > symmetry + (gap - TORN) / 2
 
 
 def _convincing(contrast: Array, clusters: list[_Cluster]) -> bool:

@@ -35,7 +35,7 @@ ROUGH = 0.1
 #: Where its slow changes reach this share, the tissue lies in an embedding medium.
 MEDIUM = 0.045
 #: An outline is this many times steeper than the image's median slope.
-OUTLINE_SLOPE = 2.7
+OUTLINE_SLOPE = 2.2
 #: Breaks in an outline are bridged up to this radius, as a share of the image's side.
 OUTLINE_BREAK = 0.12
 
@@ -86,8 +86,9 @@ def tissue_mask(
         dark = polarity == "dark"
         chosen = None if settings.polarity == "auto" else dark
         contrast, floor = level_glass(grey, dark=chosen, usually_dark=dark)
-        contrast = blur(contrast, sigma)
-        mask = contrast > edge_level(contrast, floor) * settings.threshold
+        level = edge_level(blur(contrast, sigma), floor) * settings.threshold
+        # Without a cap, smoothing would spread a strong stain far out on the glass.
+        mask = blur(np.minimum(blur(contrast, sigma / 4), 3 * level), sigma) > level
     strokes = edit.strokes(grey.shape) if edit else np.zeros(grey.shape, np.int8)
     mask &= strokes >= 0
     if settings.pieces != "all":

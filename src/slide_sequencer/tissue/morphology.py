@@ -32,25 +32,25 @@ def thickness(mask: Array) -> Array:
     return depth(np.pad(mask, 1))[1:-1, 1:-1]
 
 
-def label(mask: Array) -> tuple[Array, Array]:
-    """Number the pieces of a mask from 1, and return their areas, with 0 for the background."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    stats[0] = 0
-    return labels, stats[:, cv2.CC_STAT_AREA]
+def label(mask: Array, *, connectivity: int = 8) -> tuple[Array, Array]:
+    """Return the pieces of a mask, numbered from 1, and their areas; the background's is 0."""
+    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
+    # Several times faster than OpenCV's own statistics, or than counting the background too.
+    return labels, np.bincount(labels[mask], minlength=count)
 
 
 def drop_small(mask: Array, share: float) -> Array:
     """Drop the pieces below a share of the largest one's area."""
     labels, areas = label(mask)
-    return (areas >= max(1, share * areas.max()))[labels]
+    return (areas >= max(1, share * areas.max())).take(labels)
 
 
 def fill_holes(mask: Array, largest: float = np.inf) -> Array:
     """Fill the enclosed holes of a mask, up to an area of `largest` pixels."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
-    filled = stats[:, cv2.CC_STAT_AREA] <= largest
+    labels, areas = label(~mask, connectivity=4)
+    filled = areas <= largest
     filled[rim(labels)] = False
-    return mask | filled[labels]
+    return mask | filled.take(labels)
 
 
 def nearest(labels: Array) -> tuple[Array, Array]:

@@ -9,11 +9,13 @@ from slide_sequencer.tissue.morphology import blur, grow, label
 #: Pieces are compared at this size, in pixels across.
 TEMPLATE_SIDE = 36
 #: Copies are searched for at these angles, in degrees, since ribbons curve.
-ANGLES = (0, -6, 6, -12, 12)
+ANGLES = range(-42, 43, 6)
 #: Two pieces whose detail correlates this well are the same part of neighbouring sections.
 TWIN = 0.75
 #: Further copies correlate at least this share as well as the best.
 FURTHER_COPY = 0.75
+#: Nothing else reaches this share, or it might be a section further on in the series.
+NO_COPY = 0.6
 #: A copy that correlates this much better when mirrored is the other hemisphere.
 MIRROR_LEAD = 0.02
 #: The pieces of a section may drift by this share of the largest one's size.
@@ -22,6 +24,8 @@ DRIFT = 0.1
 EXPLAINED = 0.85
 #: and leave out no piece above this share of one section's area.
 LEFT_OUT = 0.15
+#: A piece of at least this share of another's area is its peer.
+PEER = 0.45
 
 
 def find_ribbon(contrast: Array, stained: Array, faint: Array) -> Array | None:
@@ -45,12 +49,16 @@ def find_ribbon(contrast: Array, stained: Array, faint: Array) -> Array | None:
     copies = _find_copies(contrast, pieces == areas.argmax())
     if len(copies) < 2:
         return None
-    cores = _shared(grow(stained, DRIFT * np.sqrt(areas.max())), copies)
+    slack = DRIFT * np.sqrt(areas.max())
+    cores = _shared(grow(stained, slack), copies)
     explained = np.bincount(pieces[cores > 0], minlength=len(areas))[1:]
     left_out = areas[1:][explained < 0.5 * areas[1:]]
     if explained.sum() < EXPLAINED * areas.sum():
         return None
     if left_out.max(initial=0) > LEFT_OUT * areas.sum() / len(copies):
+        return None
+    others = (cores == cores[pieces == areas.argmax()].max()) & (pieces != areas.argmax()) & stained
+    if others.sum() > PEER * areas.max() and _agreement(contrast, others, copies, slack) < NO_COPY:
         return None
     sections = np.where(stained, cores, _shared(faint, copies))
     return sections if len(np.unique(sections[stained & (cores > 0)])) == len(copies) else None
@@ -92,6 +100,8 @@ def _find_copies(contrast: Array, piece: Array) -> list[Array]:
         cv2.ellipse(best, (column, row), half.tolist(), 0, 0, 360, -1, -1)
         if len(peaks) == 2 and score < TWIN:
             return []
+    if peaks[-1][0] > NO_COPY * peaks[1][0]:
+        return []
     mirrored = np.max([correlate(np.flip(template(0), axis)) for axis in (0, 1)], axis=0)
     mirrored = cv2.dilate(mirrored, None, iterations=3)
     copies = []
@@ -104,8 +114,24 @@ def _find_copies(contrast: Array, piece: Array) -> list[Array]:
     return copies
 
 
+def _agreement(contrast: Array, part: Array, copies: list[Array], slack: float) -> float:
+    """Return how well the detail in a part of the first copy recurs in the others, on average."""
+    zoom = min(1.0, TEMPLATE_SIDE * DRIFT / slack)
+    x, y, width, height = cv2.boundingRect(part.view(np.uint8))
+    margin, views = int(slack + 2 / zoom), []
+    for copy in copies:
+        matrix = np.column_stack([copy[:, :2], copy @ (x - margin, y - margin, 1)])
+        size = width + 2 * margin, height + 2 * margin
+        view = cv2.warpAffine(contrast, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        views.append(detail(cv2.resize(view, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)))
+    inner = int(margin * zoom)
+    pattern = views[0][inner:-inner, inner:-inner]
+    scores = [cv2.matchTemplate(view, pattern, cv2.TM_CCOEFF_NORMED).max() for view in views[1:]]
+    return float(np.mean(scores))
+
+
 def _shared(mask: Array, copies: list[Array]) -> Array:
-    """Number, in the place of each copy, the part of a mask that all copies have.
+    """Return the part of a mask that all copies have, in the place of each and with its number.
 
     Where two copies claim a pixel, neither gets it.
     """

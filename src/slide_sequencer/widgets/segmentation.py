@@ -45,5 +45,6 @@ class SegmentationWidget(ProjectWidget):
 
     def _update(self) -> None:
         shown = self.pages.currentWidget() if self.in_front else None
-        for page in sorted((self.masks, self.split), key=lambda page: page is shown):
+        pages: list[MasksPage | SplitPage] = [self.masks, self.split]
+        for page in sorted(pages, key=lambda page: page is shown):
             page.follow(self.controller.tracker.view if page is shown else None)

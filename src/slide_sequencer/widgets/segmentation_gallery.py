@@ -6,14 +6,13 @@ from html import escape
 import cv2
 import numpy as np
 from qtpy.QtCore import QSize, Qt, QTimer
-from qtpy.QtGui import QIcon, QImage, QPixmap, QResizeEvent
+from qtpy.QtGui import QColor, QIcon, QImage, QPixmap, QResizeEvent
 from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem
 
 from slide_sequencer.model import Array, InputError, Section, Work
+from slide_sequencer.plugin.mask_layer import COLOR
 from slide_sequencer.readers import thumbnail
 from slide_sequencer.widgets.worker import Latest
-
-OUTLINE_COLOR = (0, 190, 130)
 
 
 class Gallery(QListWidget):
@@ -53,7 +52,7 @@ class Gallery(QListWidget):
                 item = QListWidgetItem(self)
                 item.setToolTip(f"<p>{escape(section.name)}</p>")
                 item.setSizeHint(self._cell)
-                item.setTextAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom)
+                item.setTextAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
         for row, caption in enumerate(captions):
             self.item(row).setText(caption)
         self.blockSignals(False)
@@ -92,8 +91,8 @@ class Gallery(QListWidget):
 
     def _show_tiles(self, tiles: dict[int, Array]) -> None:
         for row, rgb in tiles.items():
-            height, width = rgb.shape[:2]
-            image = QImage(rgb.data, width, height, rgb.strides[0], QImage.Format.Format_RGB888)
+            (height, width, _), pixels = rgb.shape, rgb.tobytes()
+            image = QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888)
             icon = QIcon(pixmap := QPixmap.fromImage(image))
             icon.addPixmap(pixmap, QIcon.Mode.Selected)
             self.item(row).setIcon(icon)
@@ -110,4 +109,4 @@ def _tile(
     except InputError:
         return np.full((height, width, 3), 128, np.uint8)
     lines = [np.rint((contour * size - 0.5) * 16).astype(np.int32) for contour in found]
-    return cv2.polylines(picture, lines, True, OUTLINE_COLOR, 1, cv2.LINE_AA, shift=4)
+    return cv2.polylines(picture, lines, True, QColor(COLOR).getRgb(), 1, cv2.LINE_AA, shift=4)

@@ -5,13 +5,14 @@ from functools import cache, partial
 
 import cv2
 import numpy as np
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QSize, Qt, QTimer
 from qtpy.QtWidgets import QGridLayout, QSlider, QVBoxLayout, QWidget
 
 from slide_sequencer.evidence.masks import tissue_masks
-from slide_sequencer.model import Array, MaskSettings, Result, Section, edits
+from slide_sequencer.model import Array, InputError, MaskSettings, Result, Section, edits
 from slide_sequencer.plugin.mask_layer import ADDED, ERASED, MaskLayer
 from slide_sequencer.plugin.view import SeriesView
+from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.buttons import button, tool_button
 from slide_sequencer.widgets.segmentation_gallery import Gallery
 from slide_sequencer.widgets.segmentation_settings import SettingsForm
@@ -26,6 +27,9 @@ class MasksPage(QWidget):
         self.overlay: MaskLayer | None = None
         self._preview = Latest(self)
         self._listed: object = None
+        self._committer = QTimer(self)
+        self._committer.setSingleShot(True)
+        self._committer.timeout.connect(self._commit)
         self.form = SettingsForm()
         self.form.changed.connect(self._change_settings)
         self.tools = {
@@ -46,10 +50,10 @@ class MasksPage(QWidget):
             self._erase_on_all,
         )
         self.clear = button(
-            "Clear strokes", "Remove the brush strokes from the selected sections", self._clear
+            "Clear", "Remove the brush strokes from the selected sections", self._clear
         )
         self.defaults = button("Defaults", "Return to the default mask settings", self._reset)
-        self.gallery = Gallery(QSize(88, 68))
+        self.gallery = Gallery(QSize(80, 60))
         self.gallery.currentRowChanged.connect(self._go_to)
 
         grid = QGridLayout()
@@ -57,9 +61,10 @@ class MasksPage(QWidget):
         for row, widgets in enumerate(rows):
             for column, widget in enumerate(widgets):
                 grid.addWidget(widget, row, column)
+                grid.setColumnStretch(column, 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 6, 4, 4)
-        layout.addWidget(self.form.native)
+        layout.addWidget(self.form)
         layout.addLayout(grid)
         layout.addWidget(self.gallery, 1)
 
@@ -69,11 +74,13 @@ class MasksPage(QWidget):
             self._preview.cancel()
             self.overlay.remove()
             self.overlay = self._listed = None
+            self._show_tool()
         if view is None:
             return
         if self.overlay is None:
             self.overlay = MaskLayer(view)
             self.overlay.tool_changed.connect(self._show_tool)
+            self.overlay.stroked.connect(self._after_stroke)
         result, overlay = view.project.result, self.overlay
         self._list(result)
         current = result.arrangement.order[view.project.current]
@@ -91,7 +98,7 @@ class MasksPage(QWidget):
             self._preview.start(
                 lambda work: tissue_masks(result, [section], work=work)[0],
                 lambda mask: self._show_mask(overlay, result, section, mask),
-                lambda _: overlay.clear(),  # The stack has reported the unreadable file.
+                partial(self._show_no_mask, overlay),
             )
 
     def _list(self, result: Result) -> None:
@@ -112,6 +119,19 @@ class MasksPage(QWidget):
         ):
             overlay.show(section, mask)
             self._size_brush()
+
+    def _show_no_mask(self, overlay: MaskLayer, error: Exception) -> None:
+        overlay.clear()
+        if not isinstance(error, InputError):  # The stack reports an unreadable file.
+            dialogs.report(error)
+
+    def _after_stroke(self) -> None:
+        self._committer.start(0)
+
+    def _commit(self) -> None:
+        if self.overlay:
+            self.overlay.commit()
+            self.follow(self.overlay.view)
 
     def _change_settings(self) -> None:
         if self.overlay:

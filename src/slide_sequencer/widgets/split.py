@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QComboBox, QGridLayout, QVBoxLayout, QWidget
 from slide_sequencer.model import Array, Section, SectionId, Series
 from slide_sequencer.plugin.outline_layers import OutlineLayers
 from slide_sequencer.plugin.view import SeriesView
-from slide_sequencer.readers import thumbnail
+from slide_sequencer.readers import thumbnail, uncrop
 from slide_sequencer.readers.split import find_regions, regions_of, slides_of, split_result
 from slide_sequencer.tissue.outlines import Direction, in_reading_order
 from slide_sequencer.widgets import dialogs
@@ -51,8 +51,9 @@ class SplitPage(QWidget):
         self._job, self._picture = job, Latest(self)
         self._series: Series | None = None
         self._slides: list[Section] = []
+        self._current: int | None = None
         self.summary = dialogs.plain_label()
-        self.gallery = Gallery(QSize(136, 72))
+        self.gallery = Gallery(QSize(124, 64))
         self.gallery.currentRowChanged.connect(self._open_slide)
         self.tools = {
             mode: tool_button(*texts, partial(self._use, mode)) for mode, texts in TOOLS.items()
@@ -90,20 +91,23 @@ class SplitPage(QWidget):
             self._picture.cancel()
             self.overlay.remove()
             self.overlay = None
-        if view is None or series is None or self.overlay:
+        if view is None or series is None:
             return
-        self.overlay = OutlineLayers(view)
-        self.overlay.edited.connect(self._edit)
-        self.overlay.shapes.events.mode.connect(self._show_tool)
-        self._use("select")
+        if self.overlay is None:
+            self.overlay, self._current = OutlineLayers(view), None
+            self.overlay.edited.connect(self._edit)
+            self.overlay.shapes.events.mode.connect(self._show_tool)
         if series is not self._series:
             self._series = series
             self._slides = [slide for slide in slides_of(series) if not slide.problem]
             self._take(regions_of(series))
             if not self.regions:
                 self._find()
-        self.gallery.mark(max(0, self.gallery.currentRow()))
-        self._open_slide(self.gallery.currentRow())
+        if (current := view.project.current) != self._current:
+            self._current = current
+            section = series.by_id.get(view.project.arrangement.order[current] or "")
+            self.gallery.mark(self._slides.index(uncrop(section)[0]) if section else 0)
+            self._open_slide(self.gallery.currentRow())
 
     def _find(self) -> None:
         def take(regions: dict[SectionId, list[Array]]) -> None:
@@ -185,8 +189,10 @@ class SplitPage(QWidget):
 
     def _accept(self) -> None:
         if self.overlay:
-            project, direction = self.overlay.view.project, DIRECTIONS[self.direction.currentText()]
+            view, direction = self.overlay.view, DIRECTIONS[self.direction.currentText()]
+            project = view.project
             result = split_result(project.result, self.regions, consecutive=direction)
             self.follow(None)
             project.commit("Split slides" if self.regions else "Keep slides whole", result)
+            view.viewer.fit_to_view(layers=view.layers)
             self.accepted.emit()

@@ -1,5 +1,6 @@
 """The offer to split slides that seem to carry several sections."""
 
+from typing import cast
 from weakref import WeakSet
 
 from napari import Viewer
@@ -12,6 +13,7 @@ from slide_sequencer.readers.split import seems_split
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.segmentation import SegmentationWidget
 from slide_sequencer.widgets.workbench import show_dock
 from slide_sequencer.widgets.worker import Latest
 
@@ -51,7 +53,7 @@ class SplitOffer(QFrame):
                 self._look.start(lambda work: seems_split(series, work=work), self.setVisible)
 
     def _review(self) -> None:
-        show_dock(self._viewer, "Segmentation").review_split()
+        cast(SegmentationWidget, show_dock(self._viewer, "Segmentation")).review_split()
 
     def _decline(self) -> None:
         if project := self._controller.project:
