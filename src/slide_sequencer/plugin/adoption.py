@@ -101,8 +101,8 @@ def _from_images(layers: Sequence[Image]) -> Series:
                 return read_series(list(dict.fromkeys(paths)))
             series = reopen((Path(path), "") for path in paths)
             shapes = [_levels(layer)[0].shape[:2] for layer in layers]
-            sections = series.sections
-            if shapes == [s.shape for s in sections] and _shows(_levels(layers[0])[0], sections[0]):
+            alike = shapes == [section.shape for section in series.sections]
+            if alike and _shows(_levels(layers[0])[0], series.sections[0]):
                 return series
     sections = [
         read_series(

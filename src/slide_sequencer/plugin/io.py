@@ -27,7 +27,7 @@ def can_read(paths: Sequence[Path]) -> bool:
 def open_project(paths: Sequence[Path], *, work: Work | None = None) -> Project:
     """Open images, folders, an order table or a project file."""
     single = paths[0] if len(paths) == 1 else None
-    result = api.open(list(paths), progress=work and work.progress)
+    result = api.open(list(paths), progress=work.progress if work else None)
     return Project(result, path=single if single and is_project(single) else None)
 
 

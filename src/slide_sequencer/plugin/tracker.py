@@ -126,8 +126,7 @@ class Tracker:
                 view = self._add(planes)
                 view.read_slider()
                 self._activate(view)
-                if len(self.viewer.layers) > 1:
-                    self.viewer.fit_to_view(layers=view.layers)
+                view.fit_camera()
 
     def _follow_selection(self) -> None:
         layers = self.viewer.layers

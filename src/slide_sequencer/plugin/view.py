@@ -59,7 +59,8 @@ class SeriesView:
         self.busy = False
         self._hidden: list[Layer] = []
         stack = next((layer for layer in originals if layer.ndim == 3), None)
-        self._own_scale = (stack.scale, stack.units) if stack else (np.ones(3), ("pixel",) * 3)
+        self._own_scale = tuple(stack.scale) if stack else (1.0,) * 3
+        self._own_units = stack.units if stack else ("pixel",) * 3
         self._take(planes)
         self._sizes = self._wanted_sizes(stretch=False)
         self._free_contrast()
@@ -105,6 +106,11 @@ class SeriesView:
             layer.visible = not hidden
         if not hidden:
             self._hidden = []
+
+    def fit_camera(self) -> None:
+        """Bring the whole series into view, unless it is hidden."""
+        if not self._hidden:
+            self.viewer.fit_to_view(layers=self.layers)
 
     def read_slider(self) -> None:
         """Make the plane under the z slider the project's current one."""
@@ -174,9 +180,9 @@ class SeriesView:
                 self._rebuild()
             else:
                 self._show(new)
+            if old.shape[1:3] != new.shape[1:3] and frame:
+                self._keep_centred(np.subtract(new.shape[1:3], old.shape[1:3]) * scale[1:])
             self._calibrate(scale)
-            if old.shape[1:3] != new.shape[1:3] and (frame := self.frame):
-                self._keep_centred(np.subtract(new.shape[1:3], old.shape[1:3]) * frame.scale[1:])
             self.move_slider()
             if not self.provisional:
                 for layer in self.layers:
@@ -231,11 +237,12 @@ class SeriesView:
         layers.selection = set(new) if selected.intersection(old) else selected
 
     def _wanted_sizes(self, *, stretch: bool) -> tuple[list[float], list[Any]]:
-        stack, (scale, units) = self.planes.stack, map(list, self._own_scale)
+        stack = self.planes.stack
+        scale, units = list(self._own_scale), list(self._own_units)
         for axis, size in enumerate((stack.spacing, stack.pixel_size, stack.pixel_size)):
             if size:
                 scale[axis], units[axis] = size, "micrometer"
-        if stretch and not (stack.spacing and stack.pixel_size) and self._own_scale[0][0] == 1:
+        if stretch and not (stack.spacing and stack.pixel_size) and self._own_scale[0] == 1:
             series = stack.result.series
             width = max(max(section.shape) * series.scale(section) for section in series.sections)
             units[0] = units[2]
@@ -257,8 +264,8 @@ class SeriesView:
                     layer.units = units
                     layer.scale, layer.translate = layer.scale * ratio, layer.translate * ratio
         self._sizes = sizes
-        if resized or not np.allclose(scale, followers_scale):
-            self.viewer.fit_to_view(layers=self.layers)
+        if resized or (self.viewer.dims.ndisplay == 3 and not np.allclose(scale, followers_scale)):
+            self.fit_camera()
 
     def _keep_centred(self, growth: Array) -> None:
         camera = self.viewer.scene.camera
@@ -271,8 +278,10 @@ class SeriesView:
                 self.move_slider()
         if self.viewer.dims.ndisplay == 2:
             self._volume = None
-        elif not self.provisional and self._sizes != self._wanted_sizes(stretch=False):
-            show_info("Depth is not to scale until the pixel size and thickness are entered.")
+        elif not self.provisional and not self._hidden:
+            self.fit_camera()
+            if self._sizes != self._wanted_sizes(stretch=False):
+                show_info("Depth is not to scale until the pixel size and thickness are entered.")
         self._read_volume()
 
     def _shown_volume(self) -> Array | None:

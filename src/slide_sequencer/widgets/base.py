@@ -112,8 +112,10 @@ class ProjectWidget(QWidget):
             self.on_front()
 
     def _switch(self) -> None:
-        self._welcome.setVisible(self.project is None)
-        self._page.setVisible(self.project is not None)
+        pages = self._welcome, self._page
+        hidden, shown = pages if self.project else reversed(pages)
+        hidden.hide()  # First, or the dock grows to hold both.
+        shown.show()
         self.on_project()
 
 

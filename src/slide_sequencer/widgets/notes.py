@@ -1,6 +1,6 @@
 """The notes at the top of a dock: work to restore, how files were read, layers left behind."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -66,7 +66,7 @@ class Notes(QFrame):
         self.set_room(self._room)
 
 
-def button_row(actions: list[Action]) -> QWidget:
+def button_row(actions: Iterable[Action]) -> QWidget:
     """Return buttons side by side."""
     row = QWidget()
     layout = QHBoxLayout(row)

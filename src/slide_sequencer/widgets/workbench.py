@@ -5,8 +5,8 @@ from pkgutil import resolve_name
 
 import napari
 from napari import Viewer
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+from qtpy.QtCore import QEventLoop, Qt, QTimer
+from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
 from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.widgets import commands
@@ -22,7 +22,7 @@ DOCKS = {
 }
 WINDOW_SIZE = 1440, 900
 TABS_WIDTH = 380
-STRIP_HEIGHT = 210
+STRIP_HEIGHT = 190
 
 
 def show_dock(viewer: Viewer, name: str) -> QWidget:
@@ -52,7 +52,8 @@ def open_workbench(viewer: Viewer) -> dict[str, QWidget]:
     window = solver.parentWidget()
     assert isinstance(window, QMainWindow)
     window.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.North)
-    window.layout().activate()  # Docks can be given a size only once they have one.
+    # Docks can be given a size only once they have been laid out.
+    QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
     window.resizeDocks([solver], [TABS_WIDTH], Qt.Orientation.Horizontal)
     window.resizeDocks([strip], [STRIP_HEIGHT], Qt.Orientation.Vertical)
     for tabs in window.findChildren(QTabBar):
@@ -101,7 +102,5 @@ def launch(path: Path | None = None) -> None:
     napari.run()
 
 
-def _dock_of(widget: QWidget) -> QWidget:
-    while not isinstance(widget, QDockWidget):
-        widget = widget.parentWidget()
-    return widget
+def _dock_of(widget: QWidget | None) -> QDockWidget:
+    return widget if isinstance(widget, QDockWidget) else _dock_of(widget.parentWidget())

@@ -56,6 +56,7 @@ class Task(QObject):
         self._error: Exception | None = None
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         owner.destroyed.connect(self.cancel)
+        QApplication.instance().aboutToQuit.connect(self.cancel)
         self.running.add(self)
         self._thread = threading.Thread(target=self._run, name="slide-sequencer task")
         self._thread.start()
