@@ -96,7 +96,7 @@ class PlotWindow(QWidget):
         self.choice.addItems(list(PLOTS))
         self.choice.setFixedWidth(self.choice.sizeHintForColumn(0) + 40)
         self.choice.setCurrentRow(0)
-        self.choice.currentRowChanged.connect(self._refresh)
+        self.choice.currentRowChanged.connect(self._start_over)
         self.canvas = PlotCanvas(viewer)
         self.hint = plain_label()
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -115,6 +115,10 @@ class PlotWindow(QWidget):
 
     def showEvent(self, event: QShowEvent | None) -> None:
         super().showEvent(event)
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._show_hint("Measuring…")
         self._refresh()
 
     def _refresh(self) -> None:
@@ -122,8 +126,9 @@ class PlotWindow(QWidget):
         self._latest.cancel()
         if not self.isVisible():
             return
-        self._show_hint("No series is open." if result is None else "Measuring…")
-        if result is not None:
+        if result is None:
+            self._show_hint("No series is open.")
+        else:
             self._latest.start(
                 partial(plot.data, result, self._score),
                 partial(self._show, plot, result),
@@ -139,6 +144,8 @@ class PlotWindow(QWidget):
         self.hint.setText(text)
         self.hint.setVisible(bool(text))
         self.save_button.setEnabled(not text)
+        if text:
+            self.canvas.show_drawing(None)
 
     def _save(self) -> None:
         self.canvas.save(self.choice.currentItem().text().lower().replace(" ", "-"))
