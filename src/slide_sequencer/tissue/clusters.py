@@ -171,10 +171,10 @@ def spanning_links(pieces: Array) -> list[Link]:
             gaps.tolist(), owner[a][border].tolist(), owner[b][border].tolist(), strict=True
         )
     group, tree = np.arange(pieces.max() + 1), []
-    for gap, a, b in sorted(links):
-        if group[a] != group[b]:
-            group[group == group[a]] = group[b]
-            tree.append((gap, a, b))
+    for gap, one, other in sorted(links):
+        if group[one] != group[other]:
+            group[group == group[one]] = group[other]
+            tree.append((gap, one, other))
     return tree
 
 
