@@ -4,13 +4,12 @@ from napari import Viewer
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QButtonGroup, QHBoxLayout, QSizePolicy, QToolButton, QVBoxLayout
 
-from slide_sequencer.model import Result
+from slide_sequencer.model import Join, Result
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.actions.table import ACTIONS
 from slide_sequencer.widgets.compare_places import BestPlaces
 from slide_sequencer.widgets.compare_view import MODES, CompareView
 from slide_sequencer.widgets.dialogs import plain_label
-from slide_sequencer.widgets.joins import ShownJoin
 
 _MODE_TIPS = (
     "Show the two sections next to each other",
@@ -31,7 +30,7 @@ class CompareWidget(ReviewDock):
         self.view = CompareView(self)
         self.places = BestPlaces(self)
         self.modes = QButtonGroup(self)
-        self._join: ShownJoin | None = None
+        self._join: Join | None = None
 
         modes = QHBoxLayout()
         for number, (mode, tip) in enumerate(zip(MODES, _MODE_TIPS, strict=True)):
@@ -75,13 +74,11 @@ class CompareWidget(ReviewDock):
 
     def on_result(self, previous: Result) -> None:
         super().on_result(previous)
-        result = self.project.result if self.project else previous
-        same = result.arrangement == previous.arrangement and result.settings == previous.settings
-        self._show_join(keep_places=same)
+        self._show_join()
 
     def on_current(self) -> None:
         super().on_current()
-        self._show_join(keep_places=True)
+        self._show_join()
 
     def on_selection(self) -> None:
         super().on_selection()
@@ -93,15 +90,15 @@ class CompareWidget(ReviewDock):
     def _set_mode(self, number: int) -> None:
         self.view.set_mode(MODES[number])
 
-    def _show_join(self, *, keep_places: bool = False) -> None:
-        before = self._join
-        join = self._join = self.joins.at(self.project.current) if self.project else None
-        same = join is not None and before is not None and join.join == before.join
+    def _show_join(self) -> None:
+        join = self.joins.at(self.project.current) if self.project else None
         self.view.pair = (join.left, join.right) if join else ()
-        if not same:
+        if (shown := join.join if join else None) != self._join:
+            self._join = shown
             self.view.fit()
-        if not (same and keep_places):
-            self.places.show_for(self.view.pair if self.in_front else ())
+        # Before the join is scored, seeking places would measure the same images a second time.
+        scored = join is not None and join.confidence is not None
+        self.places.show_for(self.view.pair, seek=scored and self.in_front)
         self.places.setVisible(join is not None)
         self.verdict.setText(
             f"Join {join.left + 1}–{join.right + 1}: {join.verdict}"

@@ -25,6 +25,7 @@ class BestPlaces(QWidget):
         self._dock = dock
         self._search = Latest(self)
         self._indices: tuple[int, ...] = ()
+        self._question: tuple[object, ...] | None = None
         self._places: list[list[Place]] = []
         self._delay = QTimer(self)
         self._delay.setSingleShot(True)
@@ -46,14 +47,18 @@ class BestPlaces(QWidget):
                 layout.addWidget(button, row, rank + 1)
                 layout.setColumnStretch(rank + 1, 1)
 
-    def show_for(self, indices: tuple[int, ...]) -> None:
-        """Drop the places on offer, and seek those of the sections at two indices, or of none."""
-        self._indices = indices
+    def show_for(self, indices: tuple[int, ...], *, seek: bool) -> None:
+        """Offer the places of the sections at two indices; drop offers that no longer hold."""
+        result = self._dock.project.result if self._dock.project else None
+        question = (indices, seek, result.arrangement, result.settings) if result else ()
+        if question == self._question:
+            return
+        self._indices, self._question = indices, question
         self._search.cancel()
         self._offer([])
         for label, index in zip(self.labels, indices, strict=False):
             label.setText(f"Move {index + 1}")
-        if indices:
+        if seek:
             self._delay.start()
         else:
             self._delay.stop()

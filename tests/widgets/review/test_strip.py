@@ -83,7 +83,10 @@ def test_correcting_by_keys(strip, press, answer, numbers, messages):
     press("M", "T")
     pose = project.result.shown_pose(project.arrangement.order[2])
     assert (pose.mirrored, pose.angle) == (True, -90)
-    press("Del")
+    strip.action["turn_all_by"].trigger()
+    answer("15")
+    assert project.undo_label == "Turn all sections by 15°"
+    press("Ctrl+Z", "Del")
     assert numbers(project)[:4] == [0, 2, 4, 3]
     assert strip.tray.title.text() == "Set aside (1)"
     press("Ctrl+A", "Del")

@@ -58,3 +58,15 @@ def test_pictures_lie_as_in_the_stack(pose):
     point = QPointF((column + 0.5) / 60 - 0.5, (row + 0.5) / 40 - 0.5)
     drawn = placement(result.series, section, pose).map(point)
     assert (drawn.y(), drawn.x()) == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (3, 900), (64, 64)])
+@pytest.mark.parametrize("value", [0, 255])
+def test_blank_and_tiny_sections_have_pictures(owner, qtbot, shape, value):
+    section = read_series([np.full(shape, value, np.uint8)] * 2).sections[0]
+    thumbnails = Thumbnails(owner)
+    with qtbot.waitSignal(thumbnails.ready):
+        thumbnails.get(section, 0, tint="white")
+    picture = thumbnails.get(section, 0, tint="white")
+    assert picture.image.pixelColor(0, 0).value() == 0
+    assert not picture.outline.boundingRect().isEmpty()

@@ -1,6 +1,6 @@
 """The small dialogs of the actions that need a number. None of them blocks its caller."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
@@ -31,20 +31,13 @@ def position(parent: QWidget, project: Project) -> None:
     )
 
 
-def angle(
-    parent: QWidget, project: Project, indices: Collection[int] | None, *, aligned: bool = False
-) -> None:
-    """Ask how far to turn some sections, or all, and turn them."""
+def angle(parent: QWidget, turn: Callable[[float], None]) -> None:
+    """Ask how far to turn, and call `turn` with the degrees."""
     box = QDoubleSpinBox()
     box.setRange(-360, 360)
     box.setDecimals(1)
     box.setSuffix("°")
-    _prompt(
-        parent,
-        "Turn",
-        {"Clockwise by": box},
-        lambda: gestures.turn(project, box.value(), indices, aligned=aligned),
-    )
+    _prompt(parent, "Turn", {"Clockwise by": box}, lambda: turn(box.value()))
 
 
 def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") -> None:

@@ -66,11 +66,11 @@ class Trace(QWidget):
         with QPainter(self) as painter:
             start, stop = self.x_of(self._in_view.start), self.x_of(self._in_view.stop)
             shade = QColor(SELECTED)
-            shade.setAlpha(60)
+            shade.setAlpha(110)
             painter.setPen(QColor(SELECTED))
             painter.setBrush(shade)
-            painter.drawPixmap(0, 0, self._bars)
             painter.drawRect(QRectF(start, 0, stop - start - 1, HEIGHT - 1))
+            painter.drawPixmap(0, 0, self._bars)
             here = QRectF(self.x_of(project.current + 0.5) - 1, 0, 2, HEIGHT)
             painter.fillRect(here, self.palette().text())
 
