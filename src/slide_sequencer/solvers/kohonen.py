@@ -12,6 +12,9 @@ import numpy as np
 
 from slide_sequencer.model import Array, Work
 
+#: Winners are sought among about this many distances at a time, which bounds the memory.
+BATCH = 2**22
+
 
 @dataclass(frozen=True)
 class Chain:
@@ -37,7 +40,7 @@ class Chain:
 
 def sum_of_squared_distances(points: Array, order: Array) -> Array:
     """Return Q of equation 1 for (N, D) points and orders of shape (..., N)."""
-    return np.square(np.diff(points[order], axis=-2)).sum(axis=(-2, -1))
+    return np.square(np.diff(points.take(order, axis=0), axis=-2)).sum(axis=(-2, -1))
 
 
 def learning_rate(step: int) -> float:
@@ -81,7 +84,6 @@ def self_organising_chain(
     work, rng = work or Work(), np.random.default_rng(rng)
     centre = points.mean(axis=0)
     x = (points - centre).astype(np.float32)
-    squared_distance = np.square(points[:, None] - points).sum(axis=2)
     homogeneous = np.c_[-2 * x, np.ones(len(x), np.float32)]
     along_chain = np.abs(np.arange(1 - neurons, neurons, dtype=np.float32)) ** (1 + squared)
 
@@ -91,11 +93,13 @@ def self_organising_chain(
     history = np.empty((steps, restarts))
     best = Chain(np.arange(len(x)), np.inf, weights[0].T, history[:, 0])
     runs = np.arange(restarts)
+    batches = min(restarts, 1 + restarts * len(x) * neurons // BATCH)
 
     def winners() -> Array:
         """Equation 3 for every run and point; |x|² is the same for all neurons and left out."""
         lengths = np.einsum("rdm,rdm->rm", weights, weights)[:, None]
-        return (homogeneous @ np.concatenate([weights, lengths], axis=1)).argmin(axis=2)
+        pieces = np.array_split(np.concatenate([weights, lengths], axis=1), batches)
+        return np.concatenate([(homogeneous @ piece).argmin(axis=2) for piece in pieces])
 
     winner = winners()
     for step in range(steps):
@@ -112,7 +116,7 @@ def self_organising_chain(
         winner = winners()
         orders = np.argsort(winner + rng.random(winner.shape), axis=1)
         # Step 6: keep the best order so far.
-        history[step] = squared_distance[orders[:, :-1], orders[:, 1:]].sum(axis=1)
+        history[step] = sum_of_squared_distances(points, orders)
         run = history[step].argmin()
         if history[step, run] <= best.ssd:
             ssd = float(history[step, run])
