@@ -30,7 +30,7 @@ class ShownJoin(NamedTuple):
         """The state of the join in a few words."""
         words = [mark.meaning for mark in self.marks]
         if self.confidence is not None:
-            words.append(f"{self.confidence:.0%} confidence")
+            words.insert(0, f"{self.confidence:.0%} confidence")
         return ", ".join(words).capitalize() or "Not scored yet"
 
 

@@ -156,7 +156,7 @@ MENUS: dict[str, list[list[Action]]] = {
                    enabled=lambda d: d.joins.doubts, canvas=True),
             Action("accept", "Confirm and go on",
                    "Confirm the join in view, and go to the next doubt",
-                   lambda d: d.accept(), ("Return", "Enter"),
+                   lambda d: d.accept(), ("Return", "Enter"), "Confirm and go on  ↵",
                    enabled=lambda d: d.joins.after, canvas=True),
         ],
         [

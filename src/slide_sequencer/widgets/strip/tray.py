@@ -28,8 +28,10 @@ from slide_sequencer.widgets.marks import SELECTED
 from slide_sequencer.widgets.strip.dragging import start_drag
 
 ROW_HEIGHT = 44
+#: The lines of a reason that are shown: two, less what wrapping leaves empty.
+REASON_LINES = 1.7
 #: The tray's width while it is empty, and while it is not.
-NARROW, WIDE = 60, 200
+NARROW, WIDE = 60, 220
 _ID = Qt.ItemDataRole.UserRole
 
 
@@ -140,14 +142,16 @@ class _RowDelegate(QStyledItemDelegate):
             transform = thumbnails.placement(result.series, section, Pose())
             view = thumbnails.fitted(transform.mapRect(thumbnails.WHOLE), box)
             thumbnails.paint_picture(painter, picture, transform * view, box)
-        text = row.adjusted(box.width() + 7, 1, -2, 0)
-        name = option.fontMetrics.elidedText(
-            section.name, Qt.TextElideMode.ElideMiddle, int(text.width())
-        )
+        text, metrics = row.adjusted(box.width() + 7, 1, -2, 0), option.fontMetrics
+        width = int(text.width())
+        name = metrics.elidedText(section.name, Qt.TextElideMode.ElideMiddle, width)
         painter.setPen(QColor("white") if selected else option.palette.text().color())
         painter.drawText(text, Qt.TextFlag.TextSingleLine, name)
+        # An unreadable file's reason starts with its name, which stands above it already.
+        reason = result.arrangement.aside[section.id].removeprefix(section.name).lstrip(": ")
+        reason = metrics.elidedText(reason, Qt.TextElideMode.ElideRight, int(REASON_LINES * width))
+        text.translate(0, metrics.height())
+        text.setHeight(2 * metrics.height())
         painter.setOpacity(0.75)
-        reason = result.arrangement.aside[section.id]
-        below = text.adjusted(0, option.fontMetrics.height(), 0, 0)
-        painter.drawText(below, Qt.TextFlag.TextWordWrap, reason)
+        painter.drawText(text, Qt.TextFlag.TextWordWrap, reason)
         painter.restore()
