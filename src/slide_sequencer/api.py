@@ -200,6 +200,9 @@ def save(result: Result, path: PathLike) -> None:
 
 def check_save(result: Result, path: Path) -> None:
     """Raise the `InputError` with which `save` would refuse a path, before any long work."""
+    folder = next(filter(os.path.exists, path.absolute().parents), path)
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{path} cannot be written: {folder} is read-only.")
     if path.name.lower().endswith(writers.PROJECT_SUFFIX):
         return
     writers.check_table_path(result, path)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TextIO, get_args, get_origin
 
 from slide_sequencer import __version__
 
@@ -184,7 +184,9 @@ def _order(options: argparse.Namespace) -> None:
             **parameters,
         )
     api.save(result, out)
-    _say(*_findings(result), _summary(result, out))
+    by_id = result.series.by_id
+    _say(*(f"Set aside {by_id[s].name}: {why}" for s, why in result.arrangement.aside.items()))
+    _say(*_findings(result), _summary(result, out), stream=sys.stdout)
     if not (options.split or options.consecutive):
         from slide_sequencer.readers.split import seems_split
 
@@ -194,8 +196,6 @@ def _order(options: argparse.Namespace) -> None:
 
 def _findings(result: "Result") -> Iterator[str]:
     by_id = result.series.by_id
-    for section, reason in result.arrangement.aside.items():
-        yield f"Set aside {by_id[section].name}: {reason}"
     if result.run:
         for move in result.run.moves:
             name = by_id[move.section].name
@@ -247,7 +247,8 @@ def _export(options: argparse.Namespace) -> None:
         options.source = api.open(options.source, progress=progress)
         _say(*options.source.series.notices)
         done = api.export(**vars(options), progress=progress)
-    _say(*done.notes, *(f"Wrote {path}" for path in done.paths))
+    _say(*done.notes)
+    _say(*(f"Wrote {path}" for path in done.paths), stream=sys.stdout)
 
 
 @contextmanager
@@ -270,9 +271,12 @@ def _progress() -> Iterator["Progress | None"]:
         yield show
 
 
-def _say(*lines: str) -> None:
-    """Print on standard error, over any progress bar."""
+def _say(*lines: str, stream: TextIO | None = None) -> None:
+    """Print, by default on standard error and over any progress bar."""
     from slide_sequencer.writers.names import printable
 
+    stream = stream or sys.stderr
+    encoding = stream.encoding or "utf-8"
     for line in lines:
-        print("\r\x1b[K" * sys.stderr.isatty() + printable(line), file=sys.stderr)
+        text = printable(line).encode(encoding, "backslashreplace").decode(encoding)
+        print("\r\x1b[K" * stream.isatty() + text, file=stream)

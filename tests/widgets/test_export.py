@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QEvent, Qt
+from qtpy.QtGui import QFocusEvent
+from qtpy.QtWidgets import QApplication
 
 from slide_sequencer.model import edits
 from slide_sequencer.stack import Stack
@@ -56,6 +58,14 @@ def test_the_controls_follow_the_project(widget, project):
     project.update_settings(aligned=True, thickness=12.5)
     assert (widget.aligned.isChecked(), widget.thickness.value()) == (True, 12.5)
     assert (widget.pixel_size.text(), project.result.settings.pixel_size) == ("unknown", None)
+
+
+def test_a_length_is_typed_over_the_word_unknown(widget, project, viewer, qtbot):
+    viewer.show()
+    QApplication.sendEvent(widget.pixel_size, QFocusEvent(QEvent.Type.FocusIn))
+    qtbot.waitUntil(widget.pixel_size.lineEdit().hasSelectedText)
+    qtbot.keyClicks(widget.pixel_size, "0,325\r")
+    assert (project.result.settings.pixel_size, widget.pixel_size.text()) == (0.325, "0.325 µm")
 
 
 def test_reverse_swaps_the_ends_in_one_undo_step(widget, project):

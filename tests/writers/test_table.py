@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from slide_sequencer.model import InputError, Result, join_of
+from slide_sequencer.model import HandPose, InputError, Result, join_of
 from slide_sequencer.readers import crop, read_series
 from slide_sequencer.stack import Stack
 from slide_sequencer.writers import read_table, write_table
@@ -21,7 +21,7 @@ def table(worked, tmp_path):
 
 
 def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as stream:
+    with path.open(encoding="utf-8-sig", newline="") as stream:
         return list(csv.DictReader(stream))
 
 
@@ -117,6 +117,7 @@ def test_names_stay_text_and_read_back(make_folder, encoding, names):
     folder = make_folder(names)
     result = Result.as_read(read_series(folder))
     write_table(result, folder / "order.csv")
+    assert (folder / "order.csv").read_bytes().startswith(b"posi") == "".join(names).isascii()
     rows = rows_of(folder / "order.csv")
     assert not [cell for row in rows for cell in row.values() if cell.startswith((*"=+-@",))]
     save(folder / "order.csv", rows, encoding=encoding)
@@ -159,6 +160,20 @@ def test_sections_are_set_aside_and_brought_back(table, names_of, changes, order
     edit(table, **changes)
     read = read_table(table)
     assert (names_of(read), len(read.arrangement.aside)) == (order, aside)
+
+
+def test_an_edited_face_or_angle_counts_as_set_by_hand(table, worked):
+    edit(table, s2={"mirrored": "TRUE"}, s3={"angle": "180"}, s4={"angle": "13"})
+    _, s2, s3, _, _ = worked.series.by_id
+    edited = {s2: HandPose(True), s3: HandPose(False, 180)}
+    assert read_table(table).arrangement.hand_poses == worked.arrangement.hand_poses | edited
+
+
+def test_a_typed_table_can_mirror_a_section(plain, tmp_path):
+    (tmp_path / "list.csv").write_text("file,mirrored\nslides/s1.bmp,true\nslides/s2.bmp,false")
+    stack = Stack(read_table(tmp_path / "list.csv"))
+    np.testing.assert_array_equal(stack.read(0), plain.sections[0].read()[:, ::-1])
+    np.testing.assert_array_equal(stack.read(1), plain.sections[1].read())
 
 
 def test_a_list_of_files_is_a_table(plain, tmp_path, names_of):

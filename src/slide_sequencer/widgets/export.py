@@ -23,9 +23,9 @@ from slide_sequencer.model import InputError, Result, Series, Work
 from slide_sequencer.stack import Stack
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures
-from slide_sequencer.widgets.actions.prompts import micrometres
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.export_ends import Ends
+from slide_sequencer.widgets.export_length import LengthBox
 from slide_sequencer.widgets.worker import Latest
 from slide_sequencer.writers import FORMATS, Export
 from slide_sequencer.writers.relocating import root_of
@@ -52,7 +52,7 @@ class ExportWidget(ProjectWidget):
         self.reduction = QComboBox()
         for factor in REDUCTIONS:
             self.reduction.addItem("Full" if factor == 1 else f"Reduced {factor} times", factor)
-        self.pixel_size, self.thickness, self.interval = micrometres(0), micrometres(0), QSpinBox()
+        self.pixel_size, self.thickness, self.interval = LengthBox(), LengthBox(), QSpinBox()
         self.interval.setRange(1, 10_000)
         self._boxes = self.pixel_size, self.thickness, self.interval
         self.estimate = dialogs.plain_label()
@@ -139,7 +139,7 @@ class ExportWidget(ProjectWidget):
         values = Stack(result).pixel_size or 0, thickness or 0, result.settings.interval
         for box, value in zip(self._boxes, values, strict=True):
             # Scores arrive at any time, and must not wipe out what is being typed.
-            if abs(box.value() - value) > 1e-4 or not box.hasFocus():
+            if abs(box.value() - value) > 1e-6 or not box.hasFocus():
                 with signals_blocked(box):
                     box.setValue(value)  # type: ignore[arg-type]
         self._update_estimate()
@@ -217,8 +217,11 @@ class ExportWidget(ProjectWidget):
             return
 
         def done(paths: list[Path]) -> None:
-            dialogs.notify(" ".join([f"Exported {export.out}.", *export.notes]))
-            self._update_estimate()
+            dialogs.notify(f"Exported {export.out.name}.")
+            self._estimating.cancel()
+            self.estimate.setText(
+                "\n".join(["✓ Written:", *(p.name for p in paths), *export.notes])
+            )
 
         self.job.start("Exporting", lambda w: export.write(overwrite=bool(taken), work=w), done)
 
@@ -239,6 +242,4 @@ def _describe(export: Export) -> str:
         lines.insert(0, f"{planes} planes of {columns} × {rows}, {kind}, {export.stack.dtype}.")
     if spacing := export.stack.spacing:
         lines.append(f"Sections lie {spacing:g} µm apart.")
-    if export.replaces:
-        lines.append(f"{export.replaces[0].name} exists: you will be asked before it is replaced.")
     return "\n".join([*lines, *export.notes])

@@ -1,6 +1,8 @@
 """How saved work refers to image files, and which files must never be written to."""
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePath
 from unicodedata import normalize
 
@@ -47,15 +49,23 @@ def protect_sources(series: Series, out: Path) -> None:
         If writing `out` would change a source.
     """
     target = out.resolve()
-    targets = [path for path in (target, *target.parents) if os.path.lexists(path)]
-    exists = target in targets
+    itself, above = _identities([target]), _identities(target.parents)
+    replaces_folder = itself and target.is_dir()
     for source in {file for section in series.sections for file in source_files(section)}:
-        if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises on impossible names)
-            continue
-        holders = (*source.parents, *source.resolve().parents) if target.is_dir() else ()
-        if (exists and any(map(target.samefile, (source, *holders)))) or (
-            source.is_dir() and any(map(source.samefile, targets))
-        ):
+        own = _identities([source])
+        holders = (*source.parents, *source.resolve().parents) if own and replaces_folder else ()
+        if source == target or own & (itself | above) or itself & _identities(holders):
             raise InputError(
                 f"Writing {out} would change the source image {source.name}. Choose another name."
             )
+
+
+def _identities(paths: Iterable[Path]) -> set[object]:
+    """Return what tells existing files apart, whatever links or letter case lead to them."""
+    found: set[object] = set()
+    for path in paths:
+        with suppress(OSError):
+            status = path.stat()
+            # Some network drives give every file the number 0.
+            found.add((status.st_dev, status.st_ino) if status.st_ino else path.resolve())
+    return found

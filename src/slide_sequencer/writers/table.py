@@ -17,7 +17,8 @@ COLUMNS = (
     *("position", "file", "part", "status", "reason", "doubtful", "confidence"),
     *("mirrored", "angle", "shift_y", "shift_x"),
     *("name", "hint", "confirmed", "pinned", "kept", "face_unsure", "hand_mirrored", "hand_angle"),
-    "serial",
+    # By these, reading tells what the user has edited.
+    *("serial", "written_mirrored", "written_angle"),
     # These hold for the whole series. Every row repeats them, so that any row can be deleted.
     *("all_mirrored", "all_angle", "aligned", "pixel_size", "thickness", "interval", "channel"),
     *("solver", "parameters", "seed", "from_current"),
@@ -78,7 +79,8 @@ def table_text(result: Result, folder: Path) -> str:
     writer.writeheader()
     for row in rows:
         writer.writerow({column: _spelled(value) for column, value in (row | shared).items()})
-    return text.getvalue()
+    # Without a byte-order mark, Excel takes UTF-8 for the local code page and garbles names.
+    return text.getvalue() if text.getvalue().isascii() else f"\ufeff{text.getvalue()}"
 
 
 def _spelled(value: Any) -> Any:
@@ -129,6 +131,8 @@ def _pose_cells(result: Result, section: SectionId) -> dict[str, Any]:
         "angle": _rounded(pose.angle),
         "shift_y": _rounded(pose.shift_y),
         "shift_x": _rounded(pose.shift_x),
+        "written_mirrored": pose.mirrored,
+        "written_angle": _rounded(pose.angle),
         "face_unsure": section in result.unsure_faces or None,
     }
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +13,6 @@ from slide_sequencer.model import (
     Arrangement,
     HandPose,
     InputError,
-    Join,
     JoinScore,
     Pose,
     Result,
@@ -33,6 +32,8 @@ T = TypeVar("T")
 STATUSES = ("placed", "set-aside", "gap")
 #: Micrometres; the bounds only catch values that cannot be meant.
 SIZES = 1e-6, 1e6
+#: Degrees by which a spreadsheet's number format can change an angle.
+ROUNDING = 0.5
 
 
 def read_table(path: Path, *, work: Work | None = None) -> Result:
@@ -67,20 +68,17 @@ def read_table(path: Path, *, work: Work | None = None) -> Result:
     aside = [row for row in rows if row.text("file") and row.number not in numbers]
     series, ids = _open_sections(path, placed, aside, work)
 
-    # Without serial numbers, the rows as they lie tell which were neighbours.
-    serials = {row.number: row.whole("serial", 1) for row in placed}
-    if "serial" not in placed[0].cells:
-        serials = {number: serial for serial, number in enumerate(sorted(numbers))}
-    joins: dict[Join, Row] = {}
-    for a, b in pairwise(placed):
-        first, second = serials[a.number], serials[b.number]
-        if first is not None and second is not None and abs(first - second) == 1:
-            joins[join_of(ids[a.number], ids[b.number])] = a if first < second else b
-
+    joins = {join_of(ids[a.number], ids[b.number]): a for a, b in _unbroken_joins(placed)}
     orientation = Pose(
         _shared(rows, "all_angle", Row.value) or 0.0, bool(_shared(rows, "all_mirrored", Row.truth))
     )
-    ends = [ids[row.number] if row.text("pinned") else None for row in (placed[0], placed[-1])]
+    intact = len(joins) == len(placed) - 1
+    # A pin holds while its section is at that end, or the whole series was reversed.
+    first, last = (
+        ids[row.number] if pin == end or (pin and intact and len(placed) > 1) else None
+        for row, end in ((placed[0], "first"), (placed[-1], "last"))
+        for pin in [row.choice("pinned", ("first", "last"))]
+    )
     arrangement = Arrangement(
         order=tuple(ids[row.number] if row.number in numbers else None for row in stack),
         aside={ids[row.number]: row.text("reason") or "Set aside in the table" for row in aside},
@@ -88,22 +86,18 @@ def read_table(path: Path, *, work: Work | None = None) -> Result:
             ids[row.number] for row in placed if row.truth("kept") or _brought_back(row)
         ),
         confirmed=frozenset(join for join, row in joins.items() if row.truth("confirmed")),
-        first=ends[0],
-        last=ends[1] if len(placed) > 1 else None,
-        hand_poses={
-            ids[row.number]: HandPose(row.truth("hand_mirrored"), row.value("hand_angle"))
-            for row in (*placed, *aside)
-            if row.text("hand_mirrored") or row.text("hand_angle")
-        },
+        first=first,
+        last=last,
+        hand_poses={ids[row.number]: h for row in (*placed, *aside) if (h := _hand_pose(row))},
         orientation=orientation,
     )
-    posed = placed if len(joins) == len(placed) - 1 else []
+    posed = [row for row in placed if intact and row.text("shift_x")]
     return Result(
         series,
         arrangement,
         _settings(rows),
         scores={join: score for join, row in joins.items() if (score := _score(row))},
-        poses={ids[row.number]: orientation @ _pose(row) for row in posed if row.text("angle")},
+        poses={ids[row.number]: orientation @ _pose(row) for row in posed},
         unsure_faces=frozenset(ids[row.number] for row in posed if row.truth("face_unsure")),
         run=_run(rows),
     )
@@ -167,6 +161,31 @@ def _open_sections(
     spacing = None if "thickness" in placed[0].cells else series.spacing
     series = add_sections(replace(series, sections=(), spacing=spacing), named)
     return series, {row.number: section.id for row, section in rows}
+
+
+def _unbroken_joins(placed: list[Row]) -> Iterator[tuple[Row, Row]]:
+    """Yield the neighbours that were written as such, with the row that describes them first."""
+    if "serial" in placed[0].cells:
+        serials = {row.number: row.whole("serial", 1) for row in placed}
+    else:  # The rows as they lie tell which were neighbours.
+        serials = {n: serial for serial, n in enumerate(sorted(row.number for row in placed))}
+    for a, b in pairwise(placed):
+        first, second = serials[a.number], serials[b.number]
+        if first is not None and second is not None and abs(first - second) == 1:
+            yield (a, b) if first < second else (b, a)
+
+
+def _hand_pose(row: Row) -> HandPose | None:
+    """Return the pose set by hand: in the widget, or by editing ``mirrored`` or ``angle``."""
+    mirrored = row.truth("hand_mirrored") if row.text("hand_mirrored") else None
+    angle = row.value("hand_angle")
+    if "written_angle" in row.cells or not row.text("shift_x"):
+        typed = row.value("angle")
+        turned = typed is not None and abs(typed - (row.value("written_angle") or 0)) > ROUNDING
+        flipped = row.text("mirrored") and row.truth("mirrored") != row.truth("written_mirrored")
+        angle = typed if turned else angle
+        mirrored = row.truth("mirrored") if turned or flipped else mirrored
+    return None if mirrored is None and angle is None else HandPose(bool(mirrored), angle)
 
 
 def _shared(
