@@ -147,8 +147,7 @@ class _RowDelegate(QStyledItemDelegate):
         name = metrics.elidedText(section.name, Qt.TextElideMode.ElideMiddle, width)
         painter.setPen(QColor("white") if selected else option.palette.text().color())
         painter.drawText(text, Qt.TextFlag.TextSingleLine, name)
-        # An unreadable file's reason starts with its name, which stands above it already.
-        reason = result.arrangement.aside[section.id].removeprefix(section.name).lstrip(": ")
+        reason = result.arrangement.aside[section.id]
         reason = metrics.elidedText(reason, Qt.TextElideMode.ElideRight, int(REASON_LINES * width))
         text.translate(0, metrics.height())
         text.setHeight(2 * metrics.height())
