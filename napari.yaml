@@ -9,6 +9,9 @@ contributions:
     - id: napari-slide-sequencer.write
       title: Export a series
       python_name: slide_sequencer.widgets.entry:write
+    - id: napari-slide-sequencer.write_imagej
+      title: Export a series for Fiji
+      python_name: slide_sequencer.widgets.entry:write_imagej
     - id: napari-slide-sequencer.sample
       title: Shuffled sections
       python_name: slide_sequencer.widgets.entry:sample
@@ -71,6 +74,10 @@ contributions:
       display_name: OME-TIFF stack
       layer_types: [image+]
       filename_extensions: [.ome.tif, .ome.tiff, .tif, .tiff]
+    - command: napari-slide-sequencer.write_imagej
+      display_name: ImageJ hyperstack
+      layer_types: [image+]
+      filename_extensions: [.tif]
     - command: napari-slide-sequencer.write
       display_name: OME-Zarr volume
       layer_types: [image+]

@@ -79,6 +79,14 @@ def test_save_takes_all_channels_together(model, show, images, tmp_path):
     assert tifffile.imread(tmp_path / "out.ome.tif").shape == (6, 2, 40, 50)
 
 
+def test_save_as_a_hyperstack(model, show, images, tmp_path, npe2pm):
+    show(images)
+    [writer] = (w for w in npe2pm.iter_compatible_writers(["image"]) if "ImageJ" in w.display_name)
+    writer.exec(args=(str(tmp_path / "out.tif"), [model.layers[0].as_layer_data_tuple()]))
+    with tifffile.TiffFile(tmp_path / "out.tif") as file:
+        assert file.imagej_metadata["slices"] == 6
+
+
 def test_save_of_other_layers(model, images, tmp_path):
     stack = model.add_image(images, scale=(9, 2, 2), units="um")
     stack.save(str(tmp_path / "stack.ome.tif"), plugin=PLUGIN)

@@ -89,6 +89,7 @@ def test_channels_become_layers(model, show, images):
     assert first.name.startswith("brain ")
     assert first.colormap.name != second.colormap.name
     assert {(k.blending, k.rendering) for k in model.layers} == {("additive", "mip")}
+    assert second.contrast_limits_range[1] > second.contrast_limits[1]
     assert second.contrast_limits[1] < first.contrast_limits[1] / 3
     project.commit("Reverse", edits.reverse(project.arrangement))
     np.testing.assert_array_equal(second.data[0], channels[::-1, 1])
@@ -145,6 +146,16 @@ def test_selecting_a_layer_activates_its_series(model, tracker, show, images):
     assert model.layers[0].visible
     model.layers.clear()
     assert tracker.project is None
+
+
+def test_a_layer_with_more_axes_does_not_disturb(model, show, images):
+    model.add_labels(np.zeros((2, 6, 4, 4), int))
+    project = show(images)
+    project.update_settings(pixel_size=2.0)
+    project.current = 5
+    assert model.dims.point[1] == 5
+    model.dims.set_point(1, 2)
+    assert project.current == 2
 
 
 def test_slider_steps_through_the_active_series(model, show, images):

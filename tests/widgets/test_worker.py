@@ -62,6 +62,14 @@ def test_progress_and_cancel(job, qtbot, settle):
     assert (job.busy, job.isVisible()) == (False, False)
 
 
+def test_a_flood_of_progress_does_not_reach_the_window(job, settle):
+    values = []
+    job.bar.valueChanged.connect(values.append)
+    job.start("Run", lambda work: [work.report("Step", i, 5000) for i in range(5000)], len)
+    settle()
+    assert len(values) < 500
+
+
 def test_bad_input_is_a_message_and_a_fault_is_raised(job, qtbot, settle, messages):
     def fail(error):
         def function(work):

@@ -50,7 +50,9 @@ def sample_project() -> Project:
     return Project(Result.as_read(read_series(images, name=SAMPLE_NAME, names=names)))
 
 
-def write_layers(path: Path, layers: Sequence[LayerData], *, work: Work | None = None) -> list[str]:
+def write_layers(
+    path: Path, layers: Sequence[LayerData], *, format: str | None = None, work: Work | None = None
+) -> list[str]:
     """Export the series that image layers show, with all its channels.
 
     napari's dialog has asked before an existing file is chosen.
@@ -61,7 +63,7 @@ def write_layers(path: Path, layers: Sequence[LayerData], *, work: Work | None =
         If the layers are not one series, or the export fails.
     """
     shown = [planes_of(data) for data, _, _ in layers]
-    if len(layers) == 1 and not shown[0] and _is_plain_tiff(path):
+    if len(layers) == 1 and not shown[0] and not format and _is_plain_tiff(path):
         # napari may pick this writer for any image, which must then be saved as without it.
         return npe2.write(str(path), list(layers), plugin_name="napari.")
     if len(layers) > 1 and (None in shown or len(set(shown)) > 1):
@@ -73,7 +75,7 @@ def write_layers(path: Path, layers: Sequence[LayerData], *, work: Work | None =
         wanted = ("name", "rgb", "multiscale", "scale", "units")
         layer = Image(data, **{name: options[name] for name in wanted if name in options})
         result = Result.as_read(read_stack([layer]))
-    return [str(written) for written in export(result, path, overwrite=True, work=work)]
+    return list(map(str, export(result, path, format=format, overwrite=True, work=work)))
 
 
 def _is_plain_tiff(path: Path) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from napari.layers import Image
 
 from slide_sequencer.model import InputError, Result, Section
 from slide_sequencer.plugin.planes import Planes
@@ -72,6 +73,13 @@ def placement(result: Result) -> dict[str, tuple[Any, ...]]:
         "units": tuple("micrometer" if size else "pixel" for size in sizes),
         "translate": (0.0, 0.0, 0.0),
     }
+
+
+def free_contrast(layer: Image) -> None:
+    """Let a new layer's contrast slider go past its limits, which no keyword of napari does."""
+    low, high = layer.contrast_limits
+    top = 255 if layer.dtype == np.uint8 else high + (high - low)
+    layer.contrast_limits_range = min(low, 0), max(top, high)
 
 
 def _is_brightfield(sections: list[Section]) -> bool:

@@ -10,7 +10,7 @@ from psygnal import Signal
 
 from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.plugin.adoption import adopt, is_foreign, layers_to_adopt
-from slide_sequencer.plugin.layers import OVERLAY, LayerData, layer_data
+from slide_sequencer.plugin.layers import OVERLAY, LayerData, free_contrast, layer_data
 from slide_sequencer.plugin.planes import Planes, planes_of
 from slide_sequencer.plugin.view import Runner, SeriesView
 from slide_sequencer.project import Project
@@ -54,7 +54,7 @@ class Tracker:
         self.adopting = False
         self._candidates: list[Image] = []
         self._reviewing = False
-        viewer.layers.events.inserted.connect(self.review)
+        viewer.layers.events.inserted.connect(self._welcome)
         viewer.layers.events.removed.connect(self.review)
         viewer.layers.events.changed.connect(self.review)
         viewer.layers.selection.events.changed.connect(self.review)
@@ -88,11 +88,31 @@ class Tracker:
             if layer not in own and not followers.follows(layer, frame)
         ]
 
-    def open(self, project: Project, layers: list[LayerData] | None = None) -> None:
-        """Show a project and make it the active one; `layers` may have been prepared already."""
+    def open(
+        self,
+        project: Project,
+        layers: list[LayerData] | None = None,
+        *,
+        pause: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Show a project and make it the active one.
+
+        Parameters
+        ----------
+        layers
+            Its `layer_data`, if that has been prepared in the background.
+        pause
+            Called between the slow parts, to let a window draw.
+        """
         self.viewer.dims.ndisplay = 2
-        for data, options, _ in layers or layer_data(Planes(project)):
-            self.viewer.add_image(data, **options)
+        self._reviewing = True
+        try:
+            for data, options, _ in layers or layer_data(Planes(project)):
+                self.viewer.add_image(data, **options)
+                pause()
+        finally:
+            self._reviewing = False
+        self.review()
 
     def close_untouched(self) -> None:
         """Remove the series that the plugin opened and that nobody has edited or drawn on."""
@@ -115,6 +135,11 @@ class Tracker:
             self._reviewing = False
         self._fit_slider()
         self.reviewed.emit()
+
+    def _welcome(self, event: Any) -> None:
+        if isinstance(event.value, Image) and planes_of(event.value.data):
+            free_contrast(event.value)
+        self.review()
 
     def _find_views(self) -> None:
         for view in list(self.views):

@@ -63,7 +63,6 @@ class SeriesView:
         self._own_units = stack.units if stack else ("pixel",) * 3
         self._take(planes)
         self._sizes = self._wanted_sizes(stretch=False)
-        self._free_contrast()
         self.project.changed.connect(self._update)
         viewer.dims.events.ndisplay.connect(self._change_display)
 
@@ -110,7 +109,8 @@ class SeriesView:
     def fit_camera(self) -> None:
         """Bring the whole series into view, unless it is hidden."""
         if not self._hidden:
-            self.viewer.fit_to_view(layers=self.layers)
+            # napari can fit some of its layers only if they have all its axes.
+            self.viewer.fit_to_view(layers=self.layers if self.viewer.dims.ndim == 3 else None)
 
     def read_slider(self) -> None:
         """Make the plane under the z slider the project's current one."""
@@ -183,8 +183,10 @@ class SeriesView:
             if old.shape[1:3] != new.shape[1:3] and frame:
                 self._keep_centred(np.subtract(new.shape[1:3], old.shape[1:3]) * scale[1:])
             self._calibrate(scale)
+            point = self.viewer.dims.point
             self.move_slider()
-            if not self.provisional:
+            sliced = self.viewer.dims.point != point and self.viewer.dims.displayed == (1, 2)
+            if not (self.provisional or sliced):
                 for layer in self.layers:
                     layer.refresh()
         self._read_volume()
@@ -216,14 +218,6 @@ class SeriesView:
         self._take(planes)
         self._replace(layers, shown)
         self.replaced = True
-        self._free_contrast()
-
-    def _free_contrast(self) -> None:
-        """Let the contrast sliders go past the limits that the layers start with."""
-        for layer in () if self.provisional else self.layers:
-            low, high = layer.contrast_limits
-            top = 255 if layer.dtype == np.uint8 else high + (high - low)
-            layer.contrast_limits_range = min(low, 0), max(top, high)
 
     def _replace(self, new: list[Image], old: list[Image] | None = None) -> None:
         layers, old = self.viewer.layers, old or self.layers

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from psygnal import Signal
 
-from slide_sequencer.model import Arrangement, HandPose, InputError, Pose, Result
+from slide_sequencer.model import Arrangement, HandPose, InputError, Pose, Result, SectionId
 
 
 class _Step(NamedTuple):
@@ -99,6 +99,11 @@ class Project:
         """Show one entry of the order and select it alone."""
         self.current = index
         self.selection = [self.current]
+
+    def go_to_section(self, section: SectionId) -> None:
+        """Do as `go_to` with a section, if it is in the stack."""
+        if section in self.arrangement.placed:
+            self.go_to(self.arrangement.order.index(section))
 
     @property
     def undo_label(self) -> str | None:

@@ -18,7 +18,7 @@ from slide_sequencer.project.autosave import KeptWork
 from slide_sequencer.readers import SUFFIXES
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.controller import controller_of
-from slide_sequencer.widgets.worker import wait_for
+from slide_sequencer.widgets.worker import let_draw, wait_for
 from slide_sequencer.writers import PROJECT_SUFFIX, ImagesNotFound, read_project, write_project
 
 P = ParamSpec("P")
@@ -203,7 +203,7 @@ def _open(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
     project, layers = wait_for("Opening", prepare)
     tracker = controller_of(viewer).tracker
     tracker.close_untouched()
-    tracker.open(project, layers)
+    tracker.open(project, layers, pause=let_draw)
     return project
 
 

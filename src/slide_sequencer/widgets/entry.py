@@ -27,12 +27,21 @@ def sample() -> list[LayerData]:
     return _open(lambda work: layer_data(Planes(io.sample_project())))
 
 
-def write(path: str, layers: Sequence[LayerData]) -> list[str]:
+def write(path: str, layers: Sequence[LayerData], format: str | None = None) -> list[str]:
     """Export the series that the layers show, and return the files written."""
+
+    def export(work: Work) -> list[str]:
+        return io.write_layers(Path(path), layers, format=format, work=work)
+
     try:
-        return _wait_for("Saving", lambda work: io.write_layers(Path(path), layers, work=work), [])
+        return _wait_for("Saving", export, [])
     except InputError as error:  # napari takes any ValueError to mean that there is no writer.
         raise OSError(str(error)) from error
+
+
+def write_imagej(path: str, layers: Sequence[LayerData]) -> list[str]:
+    """Export in the one format that the name of the file cannot tell."""
+    return write(path, layers, "imagej")
 
 
 def _read(path: str | Sequence[str]) -> list[Any]:

@@ -1,15 +1,17 @@
 """All the docks together, and the window that `slide-sequencer` opens."""
 
+import gc
 from pathlib import Path
 from pkgutil import resolve_name
 
 import napari
 from napari import Viewer
-from qtpy.QtCore import QEventLoop, Qt, QTimer
-from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
 from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.widgets import commands
+from slide_sequencer.widgets.worker import let_draw
 
 #: The class of each dock, in the order of the work.
 DOCKS = {
@@ -52,8 +54,7 @@ def open_workbench(viewer: Viewer) -> dict[str, QWidget]:
     window = solver.parentWidget()
     assert isinstance(window, QMainWindow)
     window.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.North)
-    # Docks can be given a size only once they have been laid out.
-    QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+    let_draw()  # Docks can be given a size only once they have been laid out.
     window.resizeDocks([solver], [TABS_WIDTH], Qt.Orientation.Horizontal)
     window.resizeDocks([strip], [STRIP_HEIGHT], Qt.Orientation.Vertical)
     for tabs in window.findChildren(QTabBar):
@@ -93,6 +94,7 @@ def launch(path: Path | None = None) -> None:
 
     def start() -> None:
         open_workbench(viewer)
+        gc.freeze()  # Or each full collection stalls the window on all that napari has loaded.
         if path is None:
             commands.open_sample(viewer)
         else:

@@ -1,6 +1,7 @@
 """Long work off the GUI thread, with progress, Cancel and messages."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
@@ -22,6 +23,8 @@ T = TypeVar("T")
 
 #: Milliseconds after which work that the user waits for shows its dialog.
 PATIENCE = 300
+#: Seconds between reports of progress. Each repaints a bar, and more would swamp the window.
+REPORT_INTERVAL = 0.1
 
 
 class Task(QObject):
@@ -52,6 +55,7 @@ class Task(QObject):
         super().__init__()
         self._function, self._on_done, self._on_error = function, on_done, on_error
         self._cancelled = threading.Event()
+        self._next_report = 0.0
         self._value: Any = None
         self._error: Exception | None = None
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -68,7 +72,9 @@ class Task(QObject):
     def _progress(self, step: str, done: int, total: int) -> None:
         if self._cancelled.is_set() or not threading.main_thread().is_alive():
             raise Cancelled
-        self.progressed.emit(step, done, total)
+        if (now := time.monotonic()) >= self._next_report:
+            self._next_report = now + REPORT_INTERVAL
+            self.progressed.emit(step, done, total)
 
     def _run(self) -> None:
         try:
@@ -135,6 +141,11 @@ def wait_for(label: str, function: Callable[[Work], T]) -> T:
     if not values:
         raise Cancelled
     return values[0]
+
+
+def let_draw() -> None:
+    """Let the window lay itself out and draw, without taking the user's input."""
+    QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
 
 
 def _show_progress(bar: QProgressBar, step: str, done: int, total: int) -> None:
