@@ -8,7 +8,16 @@ from typing import Any, NamedTuple, TypeVar
 import cv2
 import numpy as np
 
-from slide_sequencer.measures.canvas import SIDE, SPAN, Extent, compress, locate, to_canvas
+from slide_sequencer.measures.canvas import (
+    SIDE,
+    SPAN,
+    Extent,
+    blur,
+    compress,
+    locate,
+    quantile,
+    to_canvas,
+)
 from slide_sequencer.model import Array, InputError, MaskEdit, Result, Section, SectionId, Work
 from slide_sequencer.readers import preview
 from slide_sequencer.tissue.background import (
@@ -45,29 +54,55 @@ class View(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """A first look at a section; `extent` is in its pixels at full resolution."""
+    """A first look at a section.
+
+    Attributes
+    ----------
+    extent
+        In the section's pixels at full resolution.
+    lightness
+        Where the glass lies between the darkest (0) and the lightest (1) of the image.
+    contrast
+        How far the strongest stain lies from the glass, from 0 to 1.
+    tint
+        The shares of the first three channels in the stain.
+    problem
+        Why the section could not be read.
+    """
 
     extent: Extent
-    lightness: float
+    lightness: float = 0.5
+    contrast: float = 0
+    tint: tuple[float, ...] = (1 / 3, 1 / 3, 1 / 3)
     problem: str = ""
 
 
 @dataclass(frozen=True)
 class Frame:
-    """How one section is cut into its canvas; `span` is in its pixels at full resolution."""
+    """How one section is cut into its canvas, in its pixels at full resolution."""
 
     view: View
     survey: Survey
+    centre: tuple[float, float]
     span: float
     dark: bool
 
 
 class Canvas(NamedTuple):
-    """A section's signal, the weight of each pixel, and a digest of both."""
+    """A section's signal and the weight of each pixel, kept small; and a digest of the signal."""
 
-    image: Array
-    weight: Array
+    packed: tuple[Array, Array]
     digest: bytes
+
+    @property
+    def image(self) -> Array:
+        """Tissue bright and glass 0."""
+        return self.packed[0] * np.float32(1 / 2**14)
+
+    @property
+    def weight(self) -> Array:
+        """From 0 to 1."""
+        return self.packed[1] * np.float32(1 / 255)
 
 
 def remember(
@@ -98,12 +133,23 @@ def _survey(view: View) -> Survey:
     try:
         grey, _, glass = _grey(view, SURVEY_SIDE)
     except InputError as error:
-        return Survey(Extent(0, 0, 0), 0.5, str(error))
+        return Survey(Extent(0, 0, 0), problem=str(error))
     lightness = glass_lightness(grey, glass)
     row, column, radius = locate(compress(standardise(grey, glass, dark=lightness > 0.5)))
     down, across = np.divide(view.section.shape, grey.shape).tolist()
     extent = Extent((row + 0.5) * down, (column + 0.5) * across, radius * max(down, across))
-    return Survey(extent, lightness)
+    stain = np.abs(blur(grey, 1) - glass)
+    return Survey(extent, lightness, quantile(stain, 0.995), _tint(view, stain))
+
+
+def _tint(view: View, stain: Array) -> tuple[float, ...]:
+    if not view.section.rgb or view.channel is not None:
+        return Survey._field_defaults["tint"]
+    pixels = preview(view.section, side=SURVEY_SIDE)[::2, ::2].astype(np.float32)
+    stain = stain[::2, ::2]
+    tissue, glass = pixels[stain >= quantile(stain, 0.95)], pixels[stain <= quantile(stain, 0.2)]
+    colour = np.abs(tissue.mean(axis=0) - glass.mean(axis=0)) + 1e-6
+    return tuple((colour / colour.sum()).tolist())
 
 
 def survey(result: Result, work: Work) -> dict[SectionId, Frame]:
@@ -127,7 +173,11 @@ def survey(result: Result, work: Work) -> dict[SectionId, Frame]:
     darks = dark_tissue([found.lightness for found in surveys])
     return {
         view.section.id: Frame(
-            view, found, span / scale, dark if polarity == "auto" else polarity == "dark"
+            view,
+            found,
+            found.extent[:2],
+            span / scale,
+            dark if polarity == "auto" else polarity == "dark",
         )
         for view, found, scale, dark in zip(views, surveys, scales, darks, strict=True)
     }
@@ -135,11 +185,12 @@ def survey(result: Result, work: Work) -> dict[SectionId, Frame]:
 
 def read_canvas(frame: Frame, side: int = SIDE) -> Canvas:
     """Read a section's canvas with `side` pixels a side."""
-    shape, (row, column, _) = frame.view.section.shape, frame.survey.extent
+    shape, (row, column) = frame.view.section.shape, frame.centre
     needed = min(LARGEST_READ, max(1, round(1.25 * side * max(shape) / frame.span)))
     grey, valid, glass = _grey(frame.view, needed)
     down, across = np.divide(grey.shape, shape).tolist()
     signal = compress(standardise(grey, glass, dark=frame.dark))
     centre = row * down - 0.5, column * across - 0.5
     image, weight = to_canvas(signal, valid, centre, frame.span * (down + across) / 2, side)
-    return Canvas(image, weight, hashlib.sha1(image.tobytes(), usedforsecurity=False).digest())
+    packed = (image * 2**14).astype(np.int16), np.rint(weight * 255).astype(np.uint8)
+    return Canvas(packed, hashlib.sha1(packed[0].tobytes(), usedforsecurity=False).digest())

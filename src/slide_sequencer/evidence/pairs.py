@@ -1,69 +1,215 @@
-"""What is known about each pair of sections."""
+"""What is known about each section and each pair of sections."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from slide_sequencer.evidence.canvases import Canvas, read_canvas, remember, survey
-from slide_sequencer.measures.pose import ring_spectra, search_image, search_poses
-from slide_sequencer.model import Array, Pose, Result, Work
+from slide_sequencer.evidence.canvases import Canvas, Frame, read_canvas, remember, survey
+from slide_sequencer.measures.pose import QUICK, Search, pose_free_likeness
+from slide_sequencer.measures.similarity import MATCH, Description, compare, describe
+from slide_sequencer.model import Array, Pose, Result, SectionId, Work
+
+Pair = tuple[int, int]
+
+#: The pose search runs on this many candidates for each section, which keeps it linear.
+SHORTLIST = 48
+#: A face is compared closely if the search finds it at least this share as good as the other.
+PLAUSIBLE_FACE = 0.88
+#: At most this many canvases are bent together, so that they stay in the processor's cache.
+BATCH = 12
+
+
+class Searchable(NamedTuple):
+    """A canvas prepared for a pose search, as the fixed and as the moving section."""
+
+    image: Array
+    spectra: Array
 
 
 class Evidence:
-    """The measures of the placed sections of a result."""
+    """The measures of the placed sections of a result.
 
-    def __init__(self, result: Result, *, work: Work | None = None) -> None:
-        self.result, self.work = result, work or Work()
-        every = survey(result, self.work)
-        frames = [every[s] for s in result.arrangement.placed]
-        self.unreadable = {f.view.section.id: f.survey.problem for f in frames if f.survey.problem}
-        frames = [f for f in frames if not f.survey.problem]
+    Everything is measured on demand and kept in the series' memo by content, so a new instance
+    for an edited result measures only what changed.
+
+    Attributes
+    ----------
+    sections
+        The readable sections, sorted by their pixels, so that no index depends on the input order.
+    index
+        The index of each section, by identity.
+    unreadable
+        The cause for each placed section that could not be read.
+    """
+
+    def __init__(
+        self,
+        result: Result,
+        *,
+        frames: Mapping[SectionId, Frame] | None = None,
+        work: Work | None = None,
+    ) -> None:
+        self.result, self.work, self.memo = result, work or Work(), result.series.memo
+        frames = frames or survey(result, self.work)
+        placed = [frames[section] for section in result.arrangement.placed]
+        self.unreadable = {f.view.section.id: f.survey.problem for f in placed if f.survey.problem}
+        placed = [frame for frame in placed if not frame.survey.problem]
         canvases: list[Canvas] = remember(
-            result.series.memo,
-            [("canvas", f.view.key, f.span, f.dark) for f in frames],
-            lambda missing: self.work.map("Preparing", read_canvas, [frames[i] for i in missing]),
+            self.memo,
+            [("canvas", f.view.key, f.centre, f.span, f.dark) for f in placed],
+            lambda missing: self.work.map("Preparing", read_canvas, [placed[i] for i in missing]),
         )
-        order = sorted(range(len(frames)), key=lambda i: canvases[i].digest)
-        self.frames = [frames[i] for i in order]
-        self._canvases = [canvases[i] for i in order]
-        self.sections = [f.view.section for f in self.frames]
+        order = sorted(range(len(placed)), key=lambda i: canvases[i].digest)
+        self.frames = [placed[i] for i in order]
+        self.sections = [frame.view.section for frame in self.frames]
         self.index = {section.id: i for i, section in enumerate(self.sections)}
+        self.digests = [canvases[i].digest for i in order]
+        self._canvases = [canvases[i] for i in order]
 
     @cached_property
     def canvases(self) -> Array:
-        return np.array([c.image for c in self._canvases])
+        """``(N, SIDE, SIDE)``: tissue bright, centred, and at one scale for the series."""
+        return np.array([canvas.image for canvas in self._canvases])
 
     @cached_property
     def valid(self) -> Array:
-        return np.array([c.weight for c in self._canvases])
+        """``(N, SIDE, SIDE)``: 1 where a canvas shows its section's image, 0 elsewhere."""
+        return np.array([canvas.weight for canvas in self._canvases])
 
-    @cached_property
-    def _found(self) -> Array:
-        def compute(_: list[int]) -> list[Array]:
-            images = [search_image(c.image, c.weight) for c in self._canvases]
-            spectra = np.array([ring_spectra(image)[0] for image in images])
-            n = len(images)
-            found = np.full((n, n, 2, 4), -np.inf, "f4")
-            rest = [spectra[i + 1 :] for i in range(n - 1)]
-            for i, row in enumerate(self.work.map("Searching", search_poses, images[:-1], rest)):
-                found[i, i + 1 :] = row
-            return [found]
-
-        key = ("found", *(c.digest for c in self._canvases))
-        return remember(self.result.series.memo, [key], compute)[0]
+    def each(
+        self, step: str, measure: Callable[[Canvas], Any], among: Iterable[int] | None = None
+    ) -> dict[int, Any]:
+        """Return a measure of each canvas, which is kept under the name of the step."""
+        indices = list(range(len(self.sections)) if among is None else among)
+        values = remember(
+            self.memo,
+            [(step, self.digests[i]) for i in indices],
+            lambda new: self.work.map(step, measure, [self._canvases[indices[i]] for i in new]),
+        )
+        return dict(zip(indices, values, strict=True))
 
     @cached_property
     def coarse(self) -> Array:
-        best = self._found[..., 0].max(axis=2)
-        return np.maximum(best, best.T)
+        """``(N, N)`` correlations from the pose search; -inf for pairs off the shortlist."""
+        n = len(self.sections)
+        wanted = np.ones((n, n), bool)
+        if n > SHORTLIST + 1:
+            prepared = self._searchable(QUICK, range(n)).values()
+            likeness = pose_free_likeness(np.array([each.image for each in prepared]))
+            wanted = likeness >= np.partition(likeness, n - SHORTLIST)[:, n - SHORTLIST, None]
+        pairs = np.argwhere(np.triu(wanted | wanted.T, 1))
+        found = self._search(QUICK, list(map(tuple, pairs.tolist())))
+        coarse = np.full((n, n), -np.inf, "f4")
+        coarse[tuple(pairs.T)] = np.reshape(found, (-1, 2, 4))[..., 0].max(axis=1)
+        return np.maximum(coarse, coarse.T)
 
-    def poses(self, pairs: Iterable[tuple[int, int]]) -> list[Pose]:
+    def poses(self, pairs: Iterable[Pair]) -> list[Pose]:
+        """For each ``(i, j)``, the searched pose that lays canvas j on canvas i."""
+        pairs = list(pairs)
         poses = []
-        for i, j in pairs:
-            found = self._found[min(i, j), max(i, j)]
-            face = int(found[:, 0].argmax())
-            _, angle, down, across = found[face].tolist()
-            pose = Pose(angle, bool(face), down, across) if i != j else Pose()
+        for (i, j), found in zip(
+            pairs, self._search(QUICK, list(map(_sorted, pairs))), strict=True
+        ):
+            pose = _pose(found, int(found[:, 0].argmax()))
             poses.append(pose if i < j else pose.inverse())
         return poses
+
+    def compare(self, pairs: Iterable[Pair], *, search: Search = QUICK, both: bool = False) -> int:
+        """Compare pairs closely, starting from the poses of a search.
+
+        Only the plausible faces are compared, unless `both` is set. Returns how many comparisons
+        were new. `matches` has the results.
+        """
+        known = self.memo.setdefault("matches", {})
+        pairs = sorted({_sorted(pair) for pair in pairs if pair[0] != pair[1]})
+        jobs = defaultdict(list)
+        for (i, j), found in zip(pairs, self._search(search, pairs), strict=True):
+            scores = found[:, 0].tolist()
+            for face in (0, 1):
+                key = self.digests[i], self.digests[j], face, search
+                if key not in known and (both or scores[face] >= PLAUSIBLE_FACE * scores[1 - face]):
+                    jobs[i].append((j, _pose(found, face), key))
+        batches = [
+            (i, row[at : at + BATCH]) for i, row in jobs.items() for at in range(0, len(row), BATCH)
+        ]
+        involved = sorted({*jobs, *(job[0] for _, batch in batches for job in batch)})
+        described = self.each("Describing", _describe, involved)
+        results = self.work.map(
+            "Comparing",
+            compare,
+            [described[i] for i, _ in batches],
+            [[described[j] for j, _, _ in batch] for _, batch in batches],
+            [[pose for _, pose, _ in batch] for _, batch in batches],
+        )
+        for (_, batch), matches in zip(batches, results, strict=True):
+            known.update(
+                (job[2], match.tobytes()) for job, match in zip(batch, matches, strict=True)
+            )
+        return sum(map(len, results))
+
+    def matches(self) -> tuple[Array, Array]:
+        """Return every close comparison made so far among these sections.
+
+        Returns
+        -------
+        pairs : (M, 3) int array
+            The fixed section, the moving section, and 1 if that was mirrored.
+        matches : (M,) array of `MATCH`
+        """
+        indices = defaultdict(list)
+        for i, digest in enumerate(self.digests):
+            indices[digest].append(i)
+        rows = [
+            ((i, j, face), match)
+            for (fixed, moving, face, _), match in list(self.memo.get("matches", {}).items())
+            for i in indices.get(fixed, ())
+            for j in indices.get(moving, ())
+            if i < j
+        ]
+        pairs = np.array([pair for pair, _ in rows], int).reshape(-1, 3)
+        return pairs, np.frombuffer(b"".join(match for _, match in rows), MATCH)
+
+    def _searchable(self, search: Search, among: Iterable[int]) -> dict[int, Searchable]:
+        step = f"Preparing to search at {search.side} pixels"
+        return self.each(step, partial(_searchable, search), among)
+
+    def _search(self, search: Search, pairs: list[Pair]) -> list[Array]:
+        """Return `Search.poses` for each ``(i, j)`` with ``i < j``."""
+
+        def compute(missing: list[int]) -> list[Array]:
+            partners = defaultdict(list)
+            for i, j in (pairs[at] for at in missing):
+                partners[i].append(j)
+            prepared = self._searchable(search, {i for at in missing for i in pairs[at]})
+            rows = self.work.map(
+                "Searching poses",
+                search.poses,
+                [prepared[i].image for i in partners],
+                [np.array([prepared[j].spectra for j in others]) for others in partners.values()],
+            )
+            found = dict(zip(partners, map(iter, rows), strict=True))
+            return [next(found[pairs[at][0]]) for at in missing]
+
+        keys = [(self.digests[i], self.digests[j]) for i, j in pairs]
+        return remember(self.memo.setdefault(search, {}), keys, compute)
+
+
+def _sorted(pair: Pair) -> Pair:
+    return (pair[0], pair[1]) if pair[0] < pair[1] else (pair[1], pair[0])
+
+
+def _pose(found: Array, face: int) -> Pose:
+    _, angle, down, across = found[face].tolist()
+    return Pose(angle, bool(face), down, across)
+
+
+def _describe(canvas: Canvas) -> Description:
+    return describe(canvas.image, canvas.weight)
+
+
+def _searchable(search: Search, canvas: Canvas) -> Searchable:
+    image = search.image(canvas.image, canvas.weight)
+    return Searchable(image, search.spectra(image)[0])

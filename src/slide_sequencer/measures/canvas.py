@@ -10,9 +10,11 @@ from slide_sequencer.model import Array
 #: The side of a canvas in pixels. All measures state their lengths at this size.
 SIDE = 192
 #: A canvas spans this many `Extent.radius` of the larger sections of a series.
-SPAN = 3.9
+SPAN = 3.8
 #: Stain weaker than this share of the strongest stays linear; stronger stain is compressed.
 LINEAR_STAIN = 0.1
+#: Contrast below this share of a section's strong contrast is not raised: it may be noise.
+CONTRAST_FLOOR = 0.5
 
 
 class Extent(NamedTuple):
@@ -35,6 +37,12 @@ def resize(image: Array, side: int) -> Array:
     return cv2.resize(image, (side, side), interpolation=method)
 
 
+def quantile(values: Array, share: float) -> float:
+    """Return the value with this share of `values` below it; quicker than `numpy.quantile`."""
+    rank = int(share * (values.size - 1))
+    return float(np.partition(values, rank, axis=None)[rank])
+
+
 def compress(signal: Array) -> Array:
     """Take about the square root of a signal, so that pale tissue counts beside dark."""
     return np.copysign(np.sqrt(np.abs(signal) + LINEAR_STAIN) - LINEAR_STAIN**0.5, signal)
@@ -47,7 +55,7 @@ def locate(signal: Array) -> Extent:
     """
     unit = max(signal.shape) / 100
     detail = np.sqrt(blur((blur(signal, 0.6 * unit) - blur(signal, 2 * unit)) ** 2, 2 * unit))
-    strong = np.percentile(detail[::2, ::2], 97)
+    strong = quantile(detail[::2, ::2], 0.97)
     weight = np.clip(detail - 0.25 * strong, 0, 0.3 * strong).astype(float) + 1e-12
     centre, variance = [], 0.0
     for profile in (weight.sum(axis=1), weight.sum(axis=0)):
@@ -84,9 +92,9 @@ def to_canvas(
 
 def band(canvas: Array, weight: Array, fine: float, coarse: float) -> Array:
     """Band-pass, then divide by local contrast so that the outline does not drown the inside."""
-    detail = blur(canvas, fine) - blur(canvas, coarse)
+    detail = (blur(canvas, fine) if fine else canvas) - blur(canvas, coarse)
     side = len(canvas)
     small = max(8, round(side / coarse))
     contrast = np.sqrt(blur(resize(detail * detail * weight, small), 3))
-    contrast += 0.5 * np.percentile(contrast, 90) + 1e-6
+    contrast += CONTRAST_FLOOR * quantile(contrast, 0.9) + 1e-6
     return detail * weight / resize(contrast, side)

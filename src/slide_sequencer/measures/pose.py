@@ -4,6 +4,7 @@ Every rotation, both faces and every nearby shift are tried. A canvas is sampled
 a rotation is a phase and mirroring a conjugate, so the whole search is two matrix products.
 """
 
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -12,14 +13,12 @@ import numpy as np
 from slide_sequencer.measures.canvas import SIDE, band, blur, resize
 from slide_sequencer.model import Array, Pose
 
-#: The search runs on images of this side.
-SEARCH_SIDE = 48
-#: Shifts are tried up to this far, and this far apart, in pixels of the search image.
-REACH, SHIFT_STEP = 6.5, 1.4
-#: Rings, angular harmonics and rotations: together they resolve all that the band-pass leaves.
-RINGS, HARMONICS, ANGLES = 16, 24, 64
-#: Samples on a ring, enough for the outermost.
-SAMPLES = 96
+#: Shifts are tried up to this share of the canvas.
+REACH = 0.17
+#: They lie this many pixels of the search image apart, about a third of its finest wavelength.
+SHIFT_STEP = 1.4
+#: Scores are computed in pieces of about this many, which stay in the processor's cache.
+PIECE = 250_000
 
 
 def affine(pose: Pose, side: int) -> Array:
@@ -35,94 +34,146 @@ def warp(canvas: Array, pose: Pose) -> Array:
     return cv2.warpAffine(canvas, affine(pose, len(canvas)), canvas.shape[1::-1])
 
 
-def search_image(canvas: Array, weight: Array) -> Array:
-    """Return the small band-passed image, of unit norm, on which poses are searched."""
-    half = SIDE // 2
-    small = resize(band(resize(canvas, half), resize(weight, half), 1.25, 4.5), SEARCH_SIDE)
-    small = blur(small, 0.6)
-    return small / (np.linalg.norm(small) + np.float32(1e-9))
+@dataclass(frozen=True)
+class Search:
+    """A pose search at one resolution.
+
+    Attributes
+    ----------
+    side
+        The side of the images that are searched. Rings, harmonics and angles follow from it.
+    silhouette
+        The weight of the blurred section beside its detail. It finds the pose of sections that
+        lie too far apart to share detail.
+    turn
+        The largest rotation that is tried, in degrees.
+    """
+
+    side: int
+    silhouette: float
+    turn: float = 180
+
+    def image(self, canvas: Array, weight: Array) -> Array:
+        """Return the small image, of unit norm, on which poses are searched."""
+        canvas, weight = resize(canvas, 2 * self.side), resize(weight, 2 * self.side)
+        detail = blur(resize(band(canvas, weight, 1.25, 4.5), self.side), 0.6)
+        shape = blur(resize(canvas * weight, self.side), 1)
+        return _unit(_unit(detail) + self.silhouette * _unit(shape - blur(shape, 6)))
+
+    def spectra(self, image: Array, shifts: int = 1) -> Array:
+        """Return ``(shifts, rings, harmonics, cosine and sine)`` around the first centres."""
+        x, y, weights = _ring_samples(self.side)
+        rows = shifts * len(weights)
+        samples = cv2.remap(image, x[:rows], y[:rows], cv2.INTER_LINEAR)
+        spectra = samples @ _waves(x.shape[1], self.side // 2)
+        return spectra.reshape(shifts, len(weights), -1, 2) * weights[:, None, None]
+
+    def poses(self, fixed: Array, moving: Array) -> Array:
+        """Find the best pose of each face of several sections on one section.
+
+        Parameters
+        ----------
+        fixed : (side, side) array
+            From `image`.
+        moving : (N, rings, harmonics, 2) array
+            From `spectra`.
+
+        Returns
+        -------
+        found : (N, 2, 4) array
+            For the face as it is and mirrored: correlation, angle, row shift and column shift.
+        """
+        shifts, harmonics, angles = _shifts(self.side), self.side // 2, self.side * 4 // 3
+        cos, sin = self.spectra(fixed, len(shifts)).transpose(3, 2, 1, 0)
+        # (harmonic, cosine or sine of the rotation, moving part and ring, shift)
+        left = np.stack([np.concatenate([cos, sin], 1), np.concatenate([sin, -cos], 1)], 1)
+        # Mirroring left to right maps the angle t to pi - t.
+        mirror = ((-1.0) ** np.arange(harmonics)[:, None] * [1, -1]).astype("f4")
+        faces = np.stack([moving, moving * mirror], 1).reshape(-1, *moving.shape[1:])
+        right = faces.transpose(2, 0, 3, 1).reshape(harmonics, 1, len(faces), -1)
+        waves = _waves(angles, harmonics) / np.float32(2**0.5)
+        waves[:, 0] = 1
+        waves[np.abs(np.fft.fftfreq(angles)) * 360 > self.turn] = 0
+        found = np.empty((len(faces), 4), "f4")
+        step = max(2, PIECE // (angles * len(shifts)))
+        for start in range(0, len(faces), step):
+            piece = right[:, :, start : start + step] @ left
+            scores = (waves @ piece.reshape(2 * harmonics, -1)).reshape(angles, -1, len(shifts))
+            each = np.arange(scores.shape[1])
+            shift = scores.max(axis=0).argmax(axis=1)
+            turns = scores[:, each, shift]
+            turn = turns.argmax(axis=0)
+            before, best, after = (turns[(turn + side) % angles, each] for side in (-1, 0, 1))
+            exact = turn + 0.5 * (before - after) / np.minimum(before - 2 * best + after, -1e-6)
+            found[start : start + step] = np.column_stack(
+                [best, exact * 360 / angles, shifts[shift] * SIDE / self.side]
+            )
+        return found.reshape(-1, 2, 4)
+
+
+#: For every pair that may be close.
+QUICK = Search(side=48, silhouette=0.8)
+#: For pairs at weak joins, where the outline may mislead.
+THOROUGH = Search(side=72, silhouette=0)
+#: For series that were mounted about upright.
+UPRIGHT = Search(side=48, silhouette=0.8, turn=35)
+
+
+def pose_free_likeness(images: Array) -> Array:
+    """Correlate the power spectra of ``(N, side, side)`` search images at their best rotation.
+
+    A power spectrum does not change with a shift, so this is cheap enough for all pairs of
+    thousands of sections. It is only good for a shortlist.
+    """
+    radii, turn = np.arange(2, 13), np.arange(16) * np.pi / 16
+    padded = 2 * images.shape[1]
+    rows = np.rint(2 * radii * np.cos(turn[:, None])).astype(int)
+    columns = np.rint(2 * radii * np.sin(turn[:, None])).astype(int)
+    polar = np.array(
+        [blur(np.abs(np.fft.fft2(image, (padded, padded))), 1)[rows, columns] for image in images]
+    )
+    polar *= radii
+    polar -= polar.mean(axis=(0, 1))
+    polar /= np.linalg.norm(polar, axis=(1, 2), keepdims=True) + 1e-9
+    flat = polar.reshape(len(polar), -1)
+    likeness = np.full((len(polar), len(polar)), -1, "f4")
+    for face in (polar, polar[:, ::-1]):
+        for step in range(len(turn)):
+            np.maximum(likeness, flat @ np.roll(face, step, 1).reshape(flat.shape).T, out=likeness)
+    return likeness
+
+
+def _unit(image: Array) -> Array:
+    return image / (np.linalg.norm(image) + np.float32(1e-9))
 
 
 @cache
-def _shifts() -> Array:
+def _shifts(side: int) -> Array:
     """Return (row, column) shifts on a hexagonal grid, the zero shift first."""
-    steps = np.arange(-10, 11)
+    steps = np.arange(-side, side + 1)
     points = (steps[:, None] + steps * np.exp(1j * np.pi / 3)).ravel() * SHIFT_STEP
     points = points[np.argsort(np.abs(points), kind="stable")]
-    points = points[np.abs(points) <= REACH]
+    points = points[np.abs(points) <= REACH * side]
     return np.column_stack([points.imag, points.real])
 
 
 @cache
-def _ring_samples() -> tuple[Array, Array, Array]:
+def _ring_samples(side: int) -> tuple[Array, Array, Array]:
     """Return the x and y of every sample around every shift, and each ring's weight."""
-    step = SEARCH_SIDE / 2 / RINGS
-    radii = (np.arange(RINGS) + 0.5) * step
-    turn = np.arange(SAMPLES) * 2 * np.pi / SAMPLES
-    centres = _shifts()[:, :, None, None] + (SEARCH_SIDE - 1) / 2
-    x = centres[:, 1] + radii[:, None] * np.cos(turn)
-    y = centres[:, 0] - radii[:, None] * np.sin(turn)
-    weights = np.sqrt(2 * np.pi * radii * step) / SAMPLES
-    return x.astype("f4").reshape(-1, SAMPLES), y.astype("f4").reshape(-1, SAMPLES), weights
+    step, samples = 1.5, 2 * side
+    radii = np.arange(step / 2, side / 2, step)
+    turn = np.arange(samples) * 2 * np.pi / samples
+    centres = _shifts(side)[:, :, None, None] + (side - 1) / 2
+    x = (centres[:, 1] + radii[:, None] * np.cos(turn)).reshape(-1, samples)
+    y = (centres[:, 0] - radii[:, None] * np.sin(turn)).reshape(-1, samples)
+    weights = np.sqrt(2 * np.pi * radii * step) / samples
+    return x.astype("f4"), y.astype("f4"), weights.astype("f4")
 
 
 @cache
-def _waves(count: int) -> Array:
-    """Return the cosine and sine of each harmonic at `count` angles: (count, 2 * HARMONICS)."""
-    phase = np.outer(np.arange(count) * 2 * np.pi / count, np.arange(HARMONICS))
+def _waves(angles: int, harmonics: int) -> Array:
+    """Return the cosine and sine of each harmonic at each angle, all of one power."""
+    phase = np.outer(np.arange(angles) * 2 * np.pi / angles, np.arange(harmonics))
     waves = np.stack([np.cos(phase), np.sin(phase)], axis=2) * 2**0.5
     waves[:, 0] /= 2**0.5
-    return waves.reshape(count, -1).astype("f4")
-
-
-def ring_spectra(image: Array, shifts: int = 1) -> Array:
-    """Return a search image's harmonics around the first `shifts` centres.
-
-    The shape is (shifts, RINGS, HARMONICS, 2), the last axis being cosine and sine.
-    """
-    x, y, weights = _ring_samples()
-    samples = cv2.remap(image, x[: shifts * RINGS], y[: shifts * RINGS], cv2.INTER_LINEAR)
-    spectra = (samples @ _waves(SAMPLES)).reshape(shifts, RINGS, HARMONICS, 2)
-    return spectra * weights.astype("f4")[:, None, None]
-
-
-def search_poses(fixed: Array, moving: Array) -> Array:
-    """Find the best pose of each face of several sections on one section.
-
-    Parameters
-    ----------
-    fixed : (SEARCH_SIDE, SEARCH_SIDE) array
-        From `search_image`.
-    moving : (N, RINGS, HARMONICS, 2) array
-        From `ring_spectra`.
-
-    Returns
-    -------
-    found : (N, 2, 4) array
-        For the face as it is and mirrored: correlation, angle, row shift and column shift.
-    """
-    shifts = _shifts()
-    cos, sin = ring_spectra(fixed, len(shifts)).transpose(3, 2, 1, 0)
-    # (harmonic, cosine or sine of the rotation, moving part and ring, shift)
-    left = np.stack([np.concatenate([cos, sin], 1), np.concatenate([sin, -cos], 1)], 1)
-    # Mirroring left to right maps the angle t to pi - t.
-    mirror = (-1.0) ** np.arange(HARMONICS)[:, None] * [1, -1]
-    faces = np.stack([moving, moving * mirror.astype("f4")], 1).reshape(-1, RINGS, HARMONICS, 2)
-    right = np.ascontiguousarray(faces.transpose(2, 0, 3, 1)).reshape(HARMONICS, 1, len(faces), -1)
-    waves = _waves(ANGLES) / np.float32(2**0.5)
-    waves[:, 0] = 1
-    found = np.empty((len(faces), 4))
-    for start in range(0, len(faces), 32):  # in pieces that stay in the processor's cache
-        piece = right[:, :, start : start + 32] @ left
-        scores = waves @ piece.reshape(2 * HARMONICS, -1)
-        scores = scores.reshape(ANGLES, -1, len(shifts))
-        each = np.arange(scores.shape[1])
-        shift = scores.max(axis=0).argmax(axis=1)
-        turns = scores[:, each, shift]
-        turn = turns.argmax(axis=0)
-        before, best, after = (turns[(turn + step) % ANGLES, each] for step in (-1, 0, 1))
-        exact = turn + 0.5 * (before - after) / np.minimum(before - 2 * best + after, -1e-6)
-        found[start : start + 32] = np.column_stack(
-            [best, exact * 360 / ANGLES, shifts[shift] * SIDE / SEARCH_SIDE]
-        )
-    return found.reshape(-1, 2, 4)
+    return waves.reshape(angles, -1).astype("f4")

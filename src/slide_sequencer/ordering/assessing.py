@@ -3,30 +3,32 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from slide_sequencer.evidence import Evidence
-from slide_sequencer.model import JoinScore, Pose, Result, Work, join_of
+from slide_sequencer.evidence.likeness import Likeness
+from slide_sequencer.model import Result, Work, join_of
+from slide_sequencer.ordering.alignment import align
+from slide_sequencer.ordering.doubt import score_joins
+from slide_sequencer.solvers.match.tracing import compare_along, compare_likely
+from slide_sequencer.solvers.match.zooming import look
 
 
 def assess(result: Result, *, work: Work | None = None) -> Result:
-    """Return the result with scores and poses for its arrangement as it is."""
-    evidence = Evidence(result, work=work)
-    order = [evidence.index[s] for s in result.arrangement.placed if s in evidence.index]
-    pairs = list(pairwise(order))
-    chain, scores = [Pose()], {}
-    for (i, j), step in zip(pairs, evidence.poses(pairs), strict=True):
-        chain.append(chain[-1] @ step)
-        confidence = min(1.0, max(0.0, float(evidence.coarse[i, j])))
-        join = join_of(evidence.sections[i].id, evidence.sections[j].id)
-        scores[join] = JoinScore(confidence, confidence < 0.6)
-    poses = {}
-    for i, pose in zip(order, chain, strict=False):
-        frame, section = evidence.frames[i], evidence.sections[i]
-        scale = result.series.scale(section)
-        unit = frame.span * scale / 192
-        row, column, _ = frame.survey.extent
-        centring = Pose(
-            0, False, (section.shape[0] / 2 - row) * scale, (section.shape[1] / 2 - column) * scale
-        )
-        pose = replace(pose, shift_y=pose.shift_y * unit, shift_x=pose.shift_x * unit)
-        poses[section.id] = result.arrangement.orientation @ pose @ centring
-    return replace(result, scores=scores, poses=poses)
+    """Return the result with scores and poses for its arrangement as it is.
+
+    The evidence is that of the solver ``match``, whoever made the order.
+    """
+    evidence = look(result, work=work)
+    ids = [section for section in result.arrangement.placed if section in evidence.index]
+    if len(ids) < 2:
+        poses = {section: result.arrangement.unaligned_pose(section) for section in ids}
+        return replace(result, scores={}, poses=poses, unsure_faces=frozenset())
+    order = [evidence.index[section] for section in ids]
+    compare_likely(evidence)
+    compare_along(evidence, order)
+    scores = score_joins(Likeness(evidence), order)
+    poses, unsure = align(evidence, order)
+    return replace(
+        result,
+        scores={join_of(*pair): score for pair, score in zip(pairwise(ids), scores, strict=True)},
+        poses=poses,
+        unsure_faces=frozenset(evidence.sections[i].id for i in unsure),
+    )

@@ -10,15 +10,6 @@ from slide_sequencer.model import Arrangement, Join, SectionId, join_of
 from slide_sequencer.solvers.base import Constraints
 
 
-def constraints_of(arrangement: Arrangement, index: Mapping[SectionId, int]) -> Constraints:
-    """Return the confirmed joins and the pins among the indexed sections."""
-    joins = (sorted(index[s] for s in join if s in index) for join in arrangement.confirmed)
-    return Constraints(
-        tuple(sorted((join[0], join[1]) for join in joins if len(join) == 2)),
-        *(index.get(end) if end else None for end in (arrangement.first, arrangement.last)),
-    )
-
-
 def fit_constraints(order: Sequence[int], constraints: Constraints) -> list[int]:
     """Return the order nearest to `order` that keeps the constraints.
 

@@ -1,12 +1,13 @@
 """What every solver is given and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from slide_sequencer.evidence import Evidence
+from slide_sequencer.model import Arrangement, SectionId
 
 
 class Parameters(BaseModel):
@@ -22,6 +23,15 @@ class Constraints:
     joins: tuple[tuple[int, int], ...] = ()
     first: int | None = None
     last: int | None = None
+
+    @classmethod
+    def of(cls, arrangement: Arrangement, index: Mapping[SectionId, int]) -> "Constraints":
+        """Return an arrangement's constraints among the indexed sections."""
+        joins = (sorted(index[s] for s in join if s in index) for join in arrangement.confirmed)
+        return cls(
+            tuple(sorted((join[0], join[1]) for join in joins if len(join) == 2)),
+            *(index.get(end) if end else None for end in (arrangement.first, arrangement.last)),
+        )
 
 
 @dataclass(frozen=True)

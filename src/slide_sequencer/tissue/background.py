@@ -11,6 +11,8 @@ from slide_sequencer.model import Array
 SATURATED = 2.5 / 255
 #: Glass varies by less than this share of the full range.
 GLASS_RIPPLE = 5 / 255
+#: Glass of any outline lies within this share of the full range from its padding.
+PADDING_STEP = 0.15
 
 
 def rim(image: Array) -> Array:
@@ -70,19 +72,23 @@ def find_padding(grey: Array) -> tuple[Array, float]:
             glass = float(np.median(grey[ring]))
             flat = np.abs(grey - glass) < GLASS_RIPPLE
             even = flat[ring].mean() > 0.5 and flat[~padding].mean() > 0.25
-            if even and _is_glass(grey, saturated, glass):
+            if even and _is_glass(grey, padding, glass):
                 return padding, glass
     return np.zeros(grey.shape, bool), float(np.median(rim(grey)))
 
 
-def _is_glass(grey: Array, saturated: Array, glass: float) -> bool:
+def _is_glass(grey: Array, padding: Array, glass: float) -> bool:
     """Tell glass inside padding from evenly grey tissue, as in CT, on a saturated background.
 
-    Glass is a rectangle, or else much closer to the padding than to its tissue.
+    Glass is a rectangle, or else nearly as light or dark as the padding, yet distinct from it.
     """
-    _, _, width, height = cv2.boundingRect((~saturated).view(np.uint8))
-    tissue = np.percentile(np.abs(grey[~saturated] - glass), 99)
-    return (~saturated).sum() > 0.9 * width * height or min(glass, 1 - glass) < 0.25 * tissue
+    step = abs(glass - np.median(grey[padding]))
+    if SATURATED + GLASS_RIPPLE < step < PADDING_STEP:
+        return True
+    inside = (~padding).view(np.uint8)
+    outlines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    width, height = cv2.minAreaRect(np.concatenate(outlines))[1]
+    return bool(np.count_nonzero(inside) > 0.95 * width * height)
 
 
 def background_color(image: Array, *, rgb: bool) -> Array:

@@ -1,0 +1,110 @@
+"""Weigh the close comparisons into the worth of each possible join."""
+
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from slide_sequencer.evidence.canvases import Canvas
+from slide_sequencer.evidence.pairs import Evidence
+from slide_sequencer.evidence.stains import find_stains
+from slide_sequencer.measures.similarity import fit
+from slide_sequencer.measures.traits import Traits, traits
+from slide_sequencer.model import Array
+
+# The weights are relative to shared fine detail, which tells close neighbours apart. They are
+# rounded from a fit to dense and sparse series.
+
+#: Shared medium detail, for sections whose fine detail is mostly noise.
+MEDIUM = 0.25
+#: The squared difference of layouts. It is small among close neighbours and rules where none are.
+LAYOUT = 0.5
+#: The squared differences of `Traits.length` and `Traits.grain`.
+LENGTH, GRAIN = 0.45, 0.3
+#: `Traits.size` of an end. Specimens taper, so a series rarely passes through its smallest sections.
+TAPER = 0.12
+#: Detail shared by sections two places apart, which bridges a damaged section.
+SECOND_NEIGHBOURS = 0.3
+
+#: Two stains alternate if their likest sections differ in length by no more than this many times
+#: what neighbours of one stain do, plus this much.
+SAME_LENGTH, LENGTH_NOISE = 1.5, 0.01
+#: Alternating stains are nearer to each other than to themselves, and share about this much more.
+ALTERNATION = 1.3
+
+
+def _traits(canvas: Canvas) -> Traits:
+    return traits(canvas.image, canvas.weight)
+
+
+class Likeness:
+    """The close comparisons made so far, as ``(N, N)`` matrices.
+
+    Attributes
+    ----------
+    compared
+        Which pairs have been compared.
+    detail, layout
+        The measures of each compared pair, in its best pose; NaN for the others.
+    stains : (N,) int array
+        From `find_stains`.
+    alternating
+        Whether some stains alternate. Their pairs are then raised to what they would share if
+        they were stained alike.
+    """
+
+    def __init__(self, evidence: Evidence) -> None:
+        n = len(evidence.sections)
+        pairs, matches = evidence.matches()
+        # Where an index repeats, the last assignment holds: that of the best fit.
+        worst_first = np.argsort(fit(matches), kind="stable")
+        (i, j, _), matches = pairs[worst_first].T, matches[worst_first]
+        self.detail, self.layout = np.full((2, n, n), np.nan, "f4")
+        self.detail[i, j] = self.detail[j, i] = matches["fine"] + MEDIUM * matches["medium"]
+        self.layout[i, j] = self.layout[j, i] = matches["layout"]
+        self.compared = ~np.isnan(self.detail)
+        measured = list(evidence.each("Sizing", _traits).values())
+        self._size, self._length, self._grain = np.array(measured, "f4").reshape(-1, 3).T
+        self.stains = find_stains(evidence)
+        self.alternating = False
+        for a, b in combinations(range(self.stains.max(initial=0) + 1), 2):
+            self._level_stains(np.flatnonzero(self.stains == a), np.flatnonzero(self.stains == b))
+
+    @cached_property
+    def joins(self) -> Array:
+        """How alike each pair is as neighbours. A pair not compared is below all that are."""
+        worth = self.detail - LAYOUT * (1 - self.layout) ** 2
+        worth -= LENGTH * np.subtract.outer(self._length, self._length) ** 2
+        worth -= GRAIN * np.subtract.outer(self._grain, self._grain) ** 2
+        worth[~self.compared] = worth[self.compared].min(initial=0) - 0.5
+        return worth
+
+    @cached_property
+    def lags(self) -> list[Array]:
+        """The worth of each pair one and two places apart, as `measures.moves` takes it."""
+        # An end has one join fewer, so this adds a constant less the sizes of the two ends.
+        first = self.joins + TAPER * np.add.outer(self._size, self._size)
+        np.fill_diagonal(first, first.min())
+        least = np.fmin.reduce(self.detail, axis=1, initial=1)
+        second = np.where(self.compared, self.detail, np.minimum.outer(least, least))
+        return [first, SECOND_NEIGHBOURS * second]
+
+    def _level_stains(self, common: Array, rare: Array) -> None:
+        """Raise the pairs between two stains, if those are of one specimen."""
+        known = np.nan_to_num(self.detail + self.layout)
+        own = common, common[known[np.ix_(common, common)].argmax(axis=1)]
+        other = rare, common[known[np.ix_(rare, common)].argmax(axis=1)]
+        if not (self.compared[own].all() and self.compared[other].all()):
+            return
+        steps = [np.median(np.abs(self._length[a] - self._length[b])) for a, b in (own, other)]
+        if steps[1] > SAME_LENGTH * steps[0] + LENGTH_NOISE or len(set(other[1])) < len(rare) / 2:
+            return
+        self.alternating = True
+        share = np.median(self.detail[other]) / np.median(self.detail[own])
+        if share < 1:
+            behind = np.median(self.layout[own]) - np.median(self.layout[other])
+            for cross in (np.ix_(common, rare), np.ix_(rare, common)):
+                self.detail[cross] *= ALTERNATION / max(share, 0.1)
+                self.layout[cross] = np.minimum(self.layout[cross] + max(behind, 0), 1)
+        self._grain[rare] += np.median(self._grain[other[1]] - self._grain[rare])
+        self._size[rare] += np.median(self._size[other[1]] - self._size[rare])

@@ -1,0 +1,136 @@
+"""Bend posed canvases onto a fixed one, smoothly enough that anatomy cannot be repainted.
+
+A map says where each node of a coarse grid on the fixed canvas lies in a moving canvas:
+``(K, 2, GRID, GRID)`` rows and columns, in canvas pixels from the centre. Many moving canvases
+go through each step together.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import cv2
+import numpy as np
+
+from slide_sequencer.measures.canvas import SIDE
+from slide_sequencer.model import Array
+
+#: Nodes along a side.
+GRID = 16
+#: Lucas-Kanade steps for each level of a pyramid, finest first. Each is the sigma of its
+#: window in nodes; 0 fits one affine map to the whole canvas.
+STEPS = ((1.0,), (1.5, 1.5, 1.0), (0, 0, 0, 2.0, 2.0, 2.0))
+#: Two sections are never the same image, which makes a plain step fall short by about this much.
+GAIN = 1.3
+#: Damping of local and affine steps, as shares of the mean gradient energy.
+LOCAL_DAMPING, AFFINE_DAMPING = 0.1, 0.003
+#: The sigma in nodes by which the bend is smoothed after each step.
+STIFFNESS = 0.5
+
+NODES = ((np.indices((GRID, GRID)) + 0.5) * SIDE / GRID - SIDE / 2).astype("f4")
+_AFFINE = np.concatenate([np.ones((1, GRID, GRID), "f4"), NODES * 2 / SIDE]).reshape(3, -1)
+
+
+def pool(images: Array) -> Array:
+    """Average ``(..., side, side)`` images around each node."""
+    rows = images.reshape(-1, images.shape[-1])
+    size = GRID, len(rows) * GRID // images.shape[-1]
+    pooled = cv2.resize(rows, size, interpolation=cv2.INTER_AREA)
+    return pooled.reshape(*images.shape[:-2], GRID, GRID)
+
+
+def smooth(images: Array, sigma: float) -> Array:
+    """Blur small ``(..., side, side)`` images."""
+    kernel = _gaussian(images.shape[-1], sigma)
+    return kernel @ images @ kernel.T
+
+
+def rigid_maps(inverses: Array, bend: Array | float = 0) -> Array:
+    """Return the maps for ``(K, 3, 3)`` inverse poses, after a bend of the fixed grid."""
+    nodes = (NODES + bend).reshape(-1, 2, GRID * GRID)
+    return (inverses[:, :2, :2] @ nodes + inverses[:, :2, 2:]).reshape(-1, 2, GRID, GRID)
+
+
+def sample(images: Sequence[Array], maps: Array) -> Array:
+    """Resample square images of one size, each through its map."""
+    side = len(images[0])
+    spread = _interpolation(side)
+    nodes = maps * np.float32(side / SIDE) + np.float32((side - 1) / 2)
+    sampled = np.empty((len(images), *images[0].shape), "f4")
+    for image, (rows, columns), out in zip(images, spread @ nodes @ spread.T, sampled, strict=True):
+        cv2.remap(image, columns, rows, cv2.INTER_LINEAR, dst=out)
+    return sampled
+
+
+def register(fixed: Sequence[Array], moving: Sequence[Sequence[Array]], inverses: Array) -> Array:
+    """Return the maps that lay moving pyramids on a fixed one, starting from rigid poses.
+
+    Parameters
+    ----------
+    fixed, moving
+        Pyramids of band-passed images of unit variance, finest first.
+    inverses : (K, 3, 3) float32 array
+        The inverse of each moving canvas's pose.
+    """
+    whole = np.zeros((len(moving), 2, GRID, GRID), "f4")
+    local = np.zeros_like(whole)
+    for level in reversed(range(len(STEPS))):
+        image, images = fixed[level], [pyramid[level] for pyramid in moving]
+        scale = len(image) / SIDE / 2
+        down, across = (cv2.Sobel(image, -1, x, 1 - x, ksize=1, scale=scale) for x in (0, 1))
+        tensor = pool(np.stack([down * down, down * across, across * across]))
+        for window in STEPS[level]:
+            error = sample(images, rigid_maps(inverses, whole + local))
+            np.subtract(image, error, out=error)
+            pull = GAIN * np.stack([pool(error * down), pool(error * across)], axis=1)
+            if window:
+                step = _local_step(smooth(tensor, window), smooth(pull, window))
+                local = smooth(local + step, STIFFNESS)
+            else:
+                whole += _affine_step(tensor, pull)
+    return rigid_maps(inverses, whole + local)
+
+
+def nearest_rigid(maps: Array, weights: Array, mirrored: Array) -> Array:
+    """Return the angle, row shift and column shift of the pose nearest to each map."""
+    weights = weights.reshape(len(maps), -1) + 1e-12
+    weights /= weights.sum(axis=1, keepdims=True)
+    faces = np.where(mirrored, -1, 1)[:, None, None]
+    source = (maps[:, 0] + 1j * faces * maps[:, 1]).reshape(len(maps), -1)
+    target = (NODES[0] + 1j * NODES[1]).ravel()
+    source_centre, target_centre = (weights * source).sum(axis=1), weights @ target
+    turn = (weights * target * (source - source_centre[:, None]).conj()).sum(axis=1)
+    shift = target_centre - np.exp(1j * np.angle(turn)) * source_centre
+    return np.column_stack([np.angle(turn, deg=True), shift.real, shift.imag])
+
+
+def _local_step(tensor: Array, pull: Array) -> Array:
+    damping = LOCAL_DAMPING * (tensor[0] + tensor[2]).mean() + 1e-9
+    down, mixed, across = tensor[0] + damping, tensor[1], tensor[2] + damping
+    inverse = np.array([[across, -mixed], [-mixed, down]]) / (down * across - mixed * mixed)
+    return (inverse * pull[:, None]).sum(axis=2)
+
+
+def _affine_step(tensor: Array, pull: Array) -> Array:
+    down, mixed, across = (_AFFINE * tensor.reshape(3, 1, -1)) @ _AFFINE.T
+    normal = np.block([[down, mixed], [mixed, across]])
+    normal += (AFFINE_DAMPING * (down[0, 0] + across[0, 0]) + 1e-9) * np.eye(6, dtype="f4")
+    terms = (pull.reshape(len(pull), 2, -1) @ _AFFINE.T).reshape(-1, 6) @ np.linalg.inv(normal)
+    return (terms.reshape(-1, 2, 3) @ _AFFINE).reshape(pull.shape)
+
+
+@cache
+def _gaussian(side: int, sigma: float) -> Array:
+    kernel = np.exp(-(np.subtract.outer(np.arange(side), np.arange(side)) ** 2) / (2 * sigma**2))
+    kernel[kernel < 1e-6] = 0  # subnormal numbers are slow
+    return (kernel / kernel.sum(axis=1, keepdims=True)).astype("f4")
+
+
+@cache
+def _interpolation(side: int) -> Array:
+    """Return the (side, GRID) matrix that interpolates, and at the edges extends, linearly."""
+    places = (np.arange(side) + 0.5) * GRID / side - 0.5
+    before = np.clip(places.astype(int), 0, GRID - 2)
+    matrix = np.zeros((side, GRID), "f4")
+    matrix[np.arange(side), before] = 1 - (places - before)
+    matrix[np.arange(side), before + 1] = places - before
+    return matrix

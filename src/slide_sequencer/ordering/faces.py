@@ -1,0 +1,60 @@
+"""Decide which sections lie face down."""
+
+from itertools import product
+
+import numpy as np
+
+from slide_sequencer.model import Array
+
+#: A section's face is weighed against those of this many sections before it.
+REACH = 3
+#: The log odds against a section lying face down.
+FACE_UP = 1.0
+#: A face is told only at these log odds. A wrong flip swaps the hemispheres, so they are high.
+SURE = 3.0
+
+_STATES = np.array(list(product((1, -1), repeat=REACH)))  # the latest section last
+
+
+def find_faces(odds: Array) -> tuple[Array, Array]:
+    """Choose the faces that agree best with the evidence on pairs.
+
+    Parameters
+    ----------
+    odds : (N, REACH) array
+        The log odds that a section lies as the first, second... section before it does.
+
+    Returns
+    -------
+    mirrored : (N,) bool array
+        The sections that surely lie the other way from most.
+    unsure : (N,) bool array
+        The sections whose face cannot be told.
+    """
+    n = len(odds)
+    prior = np.full(n, FACE_UP)
+    lead = _leads(odds, prior)
+    # Flipping all changes no pair, so one section is held: the one most firmly tied to others.
+    ties = np.abs(odds[:, 0])
+    anchor = int(np.convolve(np.minimum(ties, 2 * SURE), np.ones(9))[4 : n + 4].argmax())
+    prior[anchor] = 1e3 if lead[anchor] >= 0 else -1e3
+    lead = _leads(odds, prior)
+    if np.count_nonzero(lead < -SURE) > n / 2:
+        lead = -lead
+    unsure = np.abs(lead) < SURE
+    unsure[anchor] = n > 1 and bool(np.delete(unsure, anchor).all())
+    return (lead < 0) & ~unsure, unsure
+
+
+def _leads(odds: Array, prior: Array) -> Array:
+    """Return by how much the best labelling with a section face up beats the best with it down."""
+    n, states = len(odds), len(_STATES)
+    # gains[k, state, face]: of giving section k that face, after the sections in that state.
+    gains = ((odds @ _STATES[:, ::-1].T + prior[:, None]) / 2)[:, :, None] * [1, -1]
+    onward = np.arange(2 * states).reshape(states, 2) % states
+    before, after = np.zeros((2, n + 1, states))
+    for k in range(n):
+        before[k + 1] = (before[k, :, None] + gains[k]).reshape(2, states).max(axis=0)
+        after[n - k - 1] = (gains[n - k - 1] + after[n - k, onward]).max(axis=1)
+    best = (before + after)[1:]
+    return best[:, ::2].max(axis=1) - best[:, 1::2].max(axis=1)

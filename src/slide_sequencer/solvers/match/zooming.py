@@ -1,0 +1,85 @@
+"""Choose the scale at which a series is compared."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+
+from slide_sequencer.evidence import Evidence
+from slide_sequencer.evidence.canvases import Frame, remember, survey
+from slide_sequencer.evidence.likeness import Likeness
+from slide_sequencer.measures.canvas import SIDE
+from slide_sequencer.measures.similarity import fit
+from slide_sequencer.model import Pose, Result, SectionId, Work
+from slide_sequencer.solvers.match.tracing import compare_along, trace
+
+Frames = dict[SectionId, Frame]
+
+#: A closer look halves the span, as long as the source has this many pixels for each of the
+#: canvas. There are at most this many looks, and fewer sections than this cannot judge one.
+SOURCE_PIXELS, LOOKS, FEWEST = 0.8, 4, 8
+#: A look suffices if likeness falls with the distance in its order this often.
+STEADY = 0.95
+#: A closer look is tried only if sections three apart still share this much detail.
+THIN_CUT = 0.3
+#: It sees less of the tissue, so it must be this much steadier than the whole.
+CLEARLY_STEADIER = 0.05
+
+
+def look(result: Result, *, work: Work | None = None) -> Evidence:
+    """Return the evidence on the placed sections, at the scale that suits the series.
+
+    Sections that are cut so thin that they look alike as wholes are compared by their middle.
+    The scale depends on the images alone, not on the arrangement.
+    """
+    work = work or Work()
+    frames = survey(result, work)
+    key = "look", *((section, f.view.key, f.span, f.dark) for section, f in frames.items())
+    [frames] = remember(result.series.memo, [key], lambda _: [_best_frames(result, frames, work)])
+    return Evidence(result, frames=frames, work=work)
+
+
+def _best_frames(result: Result, frames: Frames, work: Work) -> Frames:
+    whole = replace(result, arrangement=replace(result.arrangement, order=tuple(frames)))
+    best, to_beat = frames, 0.0
+    for closer in range(LOOKS):
+        evidence = Evidence(whole, frames=frames, work=work)
+        if len(evidence.sections) < FEWEST:
+            break
+        can_zoom = np.median([frame.span for frame in evidence.frames]) / 2 >= SOURCE_PIXELS * SIDE
+        if not (closer or can_zoom):
+            break
+        order = trace(evidence)
+        compare_along(evidence, order)
+        likeness = Likeness(evidence)
+        lags = [likeness.detail[order[:-lag], order[lag:]] for lag in (1, 2, 3)]
+        falls = [near[ends] > far for near, far in zip(lags, lags[1:]) for ends in (np.s_[1:], np.s_[:-1])]
+        steadiness = float(np.concatenate(falls).mean())
+        if steadiness > to_beat:
+            best, to_beat = frames, steadiness + (0 if closer else CLEARLY_STEADIER)
+        if steadiness >= STEADY or np.median(lags[2]) < THIN_CUT or not can_zoom:
+            break
+        frames = frames | _closer(evidence, likeness)
+    return best
+
+
+def _closer(evidence: Evidence, likeness: Likeness) -> Frames:
+    """Return frames of half the span, all centred on the same spot of the tissue."""
+    pairs, matches = evidence.matches()
+    steps = {}
+    for at in np.argsort(fit(matches)):
+        (i, j, face), (angle, down, across) = pairs[at].tolist(), matches["pose"][at].tolist()
+        steps[i, j] = Pose(angle, bool(face), down, across).matrix
+        steps[j, i] = np.linalg.inv(steps[i, j])
+    tree = minimum_spanning_tree(np.nan_to_num(2 - likeness.detail))
+    reached, parents = breadth_first_order(tree, 0, directed=False)
+    laid = np.tile(np.eye(3), (len(parents), 1, 1))
+    for i in reached[1:]:
+        laid[i] = laid[parents[i]] @ steps[parents[i], i]
+    spots = np.linalg.inv(laid) @ np.median(laid[:, :, 2], axis=0)
+    frames = {}
+    for frame, (down, across, _) in zip(evidence.frames, spots.tolist(), strict=True):
+        row, column = frame.centre
+        centre = row + down * frame.span / SIDE, column + across * frame.span / SIDE
+        frames[frame.view.section.id] = replace(frame, centre=centre, span=frame.span / 2)
+    return frames
