@@ -12,6 +12,7 @@ window's thread used in it; a large difference means waiting, for a busy machine
 """
 
 import argparse
+import gc
 import os
 import sys
 import tempfile
@@ -54,6 +55,7 @@ class Session:
         self.viewer = napari.Viewer()
         self.viewer.window.resize(*WINDOW_SIZE)
         self.docks = open_workbench(self.viewer)
+        gc.freeze()  # as the `slide-sequencer` command does
         self.strip = self.docks["Strip"]
         self.missed = False
         self.doing = ""

@@ -15,6 +15,7 @@ from qtpy.QtWidgets import (
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.export_length import LengthBox
 
 
 def position(parent: QWidget, project: Project) -> None:
@@ -43,24 +44,20 @@ def angle(parent: QWidget, turn: Callable[[float], None]) -> None:
 def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") -> None:
     """Ask for the lengths that give the stack its true proportions."""
     settings, series = project.result.settings, project.result.series
-    thickness = micrometres(settings.thickness or series.spacing)
-    pixel_size = micrometres(project.result.pixel_size)
+    thickness = LengthBox(settings.thickness or series.spacing)
+    pixel_size = LengthBox(project.result.pixel_size)
     interval = QSpinBox()
     interval.setRange(1, 10_000)
     interval.setValue(settings.interval)
     interval.setToolTip("1 if every section was imaged, 6 if one in six was")
     pixel_size.setToolTip("The width of one pixel; of the finest, if the files differ")
-    shown = thickness.value(), pixel_size.value()
+    lengths = ("thickness", thickness), ("pixel_size", pixel_size)
+    shown = {name: box.value() for name, box in lengths}
 
     def apply() -> None:
         # A length left alone stays as it was: unrounded, and the file's own if it came from there.
-        project.update_settings(
-            thickness=settings.thickness if thickness.value() == shown[0] else _known(thickness),
-            interval=interval.value(),
-            pixel_size=settings.pixel_size
-            if pixel_size.value() == shown[1]
-            else _known(pixel_size),
-        )
+        changed = {name: box.value() or None for name, box in lengths if box.value() != shown[name]}
+        project.update_settings(interval=interval.value(), **changed)
 
     _prompt(
         parent,
@@ -70,21 +67,6 @@ def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") ->
         note="These give the stack its true depth, in 3-D and in exports. Lengths are in µm.",
         cancel=cancel,
     )
-
-
-def micrometres(value: float | None) -> QDoubleSpinBox:
-    """Return a box for a length, whose value is 0 while it is unknown."""
-    box = QDoubleSpinBox()
-    box.setRange(0, 100_000)
-    box.setDecimals(4)
-    box.setSuffix(" µm")
-    box.setSpecialValueText("unknown")
-    box.setValue(value or 0)
-    return box
-
-
-def _known(box: QDoubleSpinBox) -> float | None:
-    return box.value() or None
 
 
 def _prompt(
