@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from napari import Viewer
 from qtpy.QtCore import QLocale
@@ -54,7 +55,7 @@ class ExportWidget(ProjectWidget):
             self.reduction.addItem("Full" if factor == 1 else f"Reduced {factor} times", factor)
         self.pixel_size, self.thickness, self.interval = LengthBox(), LengthBox(), QSpinBox()
         self.interval.setRange(1, 10_000)
-        self._boxes = self.pixel_size, self.thickness, self.interval
+        self._boxes: tuple[Any, ...] = self.pixel_size, self.thickness, self.interval
         self.estimate = dialogs.plain_label()
         self.export_button = QPushButton("Export")
         self._lay_out()
@@ -79,15 +80,15 @@ class ExportWidget(ProjectWidget):
         output = QHBoxLayout()
         output.addWidget(self.output, 1)
         output.addWidget(self.browse_button)
-        size = QHBoxLayout()
-        size.addWidget(self.reduction, 1)
-        size.addWidget(self.aligned)
+        for choice in (self.format, self.reduction):
+            choice.setMinimumWidth(100)  # Otherwise the longest item sets the dock's width.
         form = QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         form.addRow("Format", self.format)
-        form.addRow("For", self.purpose)
+        form.addRow(self.purpose)
         form.addRow("Save as", output)
-        form.addRow("Size", size)
+        form.addRow("Size", self.reduction)
+        form.addRow("Sections", self.aligned)
         form.addRow("Pixel size", self.pixel_size)
         form.addRow("Thickness", self.thickness)
         form.addRow("One section in", self.interval)
@@ -141,7 +142,7 @@ class ExportWidget(ProjectWidget):
             # Scores arrive at any time, and must not wipe out what is being typed.
             if abs(box.value() - value) > 1e-6 or not box.hasFocus():
                 with signals_blocked(box):
-                    box.setValue(value)  # type: ignore[arg-type]
+                    box.setValue(value)
         self._update_estimate()
 
     def _set(self, **settings: object) -> None:
@@ -156,7 +157,7 @@ class ExportWidget(ProjectWidget):
     def _fit_name(self) -> None:
         """Give the output the suffix of the chosen format."""
         entry = FORMATS[self.format.currentData()]
-        self.purpose.setText(entry.purpose)
+        self.purpose.setText(f"For {entry.purpose}")
         if name := self.output.text().strip().rstrip("/\\"):
             self.output.setText(str(self._folder / Path(entry.named(name)).expanduser()))
         self._update_estimate()

@@ -23,10 +23,9 @@ class LengthBox(QDoubleSpinBox):
         self._after_click.timeout.connect(self.selectAll)
 
     def focusInEvent(self, event: QFocusEvent | None) -> None:
-        """Select the text, as Qt accepts no digit inside the word "unknown"."""
+        """Select the text, as Qt accepts no digit in "unknown" or after the unit."""
         super().focusInEvent(event)
-        if not self.value():
-            self._after_click.start()
+        self._after_click.start()
 
     def textFromValue(self, value: float) -> str:
         return f"{value:f}".rstrip("0").rstrip(".")

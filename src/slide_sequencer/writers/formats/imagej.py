@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from slide_sequencer.model import Array, InputError, Work
+from slide_sequencer.model import InputError, Work
 from slide_sequencer.stack import Stack
 from slide_sequencer.writers.display import channel_display
 from slide_sequencer.writers.formats import Writer
@@ -42,10 +42,11 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
     count, rows, columns, channels = stack.shape
     packed = _packed(stack)
 
-    def data() -> Iterator[Array]:
+    def data() -> Iterator[bytes]:
         for plane in planes(stack, work):
             for page in [plane] if packed else by_channel(plane, stack, path.parent):
-                yield from page
+                # As bytes, since NumPy's own writing hides the cause of a failure.
+                yield from (band.tobytes() for band in page)
 
     by_id = stack.result.series.by_id
     labels = [printable(by_id[section].name) if section else "gap" for section in stack.order]
