@@ -1,10 +1,16 @@
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from napari.components import ViewerModel
 
-from slide_sequencer.model import Pose, edits
+from slide_sequencer.model import Pose, Result, edits
 from slide_sequencer.plugin import volume
+from slide_sequencer.plugin.tracker import tracker_of
+from slide_sequencer.project import Project
+from slide_sequencer.readers import read_series
 from slide_sequencer.stack import Stack
 
 
@@ -156,6 +162,18 @@ def test_a_layer_with_more_axes_does_not_disturb(model, show, images):
     assert model.dims.point[1] == 5
     model.dims.set_point(1, 2)
     assert project.current == 2
+
+
+def test_a_viewer_is_not_kept_alive_and_its_layer_outlives_it(images):
+    def use_a_viewer():
+        model = ViewerModel()
+        tracker_of(model).open(Project(Result.as_read(read_series(images))))
+        return model.layers[0].data, weakref.ref(model)
+
+    levels, alive = use_a_viewer()
+    gc.collect()
+    assert alive() is None
+    assert levels[-1][0].shape == (20, 25)
 
 
 def test_slider_steps_through_the_active_series(model, show, images):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import slide_sequencer
 from slide_sequencer.model import InputError, Result, edits
 from slide_sequencer.project.sections import add_slides, can_regroup, regroup_channels
 from slide_sequencer.readers import read_series
@@ -25,6 +26,16 @@ def test_late_slides_go_to_their_places_and_move_nothing_else(tmp_path):
     assert [result.series.by_id[s].name for s in result.arrangement.aside] == ["broken.png"]
     with pytest.raises(InputError, match="already"):
         add_slides(result, files[:2])
+
+
+def test_a_late_slide_is_split_like_the_others(tmp_path):
+    images = sample_sections(9, size=128)
+    files = [tmp_path / f"slide{number}.png" for number in range(3)]
+    for number, file in enumerate(files):
+        Image.fromarray(np.hstack(images[3 * number : 3 * number + 3])).save(file)
+    result = add_slides(slide_sequencer.open(files[:2], split=True), files[2:])
+    assert sum(section.path == files[2] for section in result.sections) == 3
+    assert not can_regroup(result.series)
 
 
 def test_channels_are_ungrouped_and_grouped_again_in_the_same_order(tmp_path):

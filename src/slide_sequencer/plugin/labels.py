@@ -64,6 +64,8 @@ class LabelsFollower:
     def carry(self, old: Geometry, new: Geometry, to_stack: Array) -> None:
         """Follow a change. The layer's data must be an array on the old stack's grid."""
         data = self.layer.data
+        if data.shape != old.shape:  # Drawn on a layer that misreported its sections' sizes.
+            return
         if data is not self._data:  # Replaced from outside, so only what is absent still counts.
             self._paintings = {k: p for k, p in self._paintings.items() if k not in old.positions}
         all_alike, same_canvas = old.posed_like(new), old.shape[1:] == new.shape[1:]

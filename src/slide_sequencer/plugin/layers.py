@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from napari.layers import Image
 
-from slide_sequencer.model import InputError, Result, Section
+from slide_sequencer.model import InputError, Section
+from slide_sequencer.plugin.calibration import Sizes
 from slide_sequencer.plugin.planes import Planes
 from slide_sequencer.readers import channel_colors, display_range, preview
-from slide_sequencer.stack import Stack
 from slide_sequencer.tissue.background import find_padding, glass_lightness, to_grey
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -33,8 +33,10 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
     sections = result.sections
     complete = [section for section in sections if section.channels == stack.channels]
     ranges = display_range(complete or sections)
+    scale, units = Sizes().calibrated(stack)
     common = {
-        **{name: values[flat:] for name, values in placement(result).items()},
+        "scale": scale[flat:],
+        "units": units[flat:],
         "axis_labels": ("z", "y", "x")[flat:],
         "multiscale": True,
         "projection_mode": "none",
@@ -62,17 +64,6 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
         )
         for index, look in enumerate(looks)
     ]
-
-
-def placement(result: Result) -> dict[str, tuple[Any, ...]]:
-    """Return the `scale`, `units` and `translate` of a layer on the stack's own grid."""
-    stack = Stack(result)
-    sizes = stack.spacing, stack.pixel_size, stack.pixel_size
-    return {
-        "scale": tuple(size or 1.0 for size in sizes),
-        "units": tuple("micrometer" if size else "pixel" for size in sizes),
-        "translate": (0.0, 0.0, 0.0),
-    }
 
 
 def free_contrast(layer: Image) -> None:

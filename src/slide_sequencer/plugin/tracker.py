@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
@@ -12,7 +12,8 @@ from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.plugin.adoption import adopt, is_foreign, layers_to_adopt
 from slide_sequencer.plugin.layers import OVERLAY, LayerData, free_contrast, layer_data
 from slide_sequencer.plugin.planes import Planes, planes_of
-from slide_sequencer.plugin.view import Runner, SeriesView
+from slide_sequencer.plugin.view import SeriesView
+from slide_sequencer.plugin.volume import Runner
 from slide_sequencer.project import Project
 
 #: Layers with more values than this are adopted in the background.
@@ -64,10 +65,8 @@ class Tracker:
 
     @property
     def viewer(self) -> ViewerModel:
-        """The viewer, which outlives its tracker."""
-        viewer = self._viewer()
-        assert viewer is not None
-        return viewer
+        """The viewer; it is held weakly, or it would never be freed."""
+        return cast(ViewerModel, self._viewer())
 
     @property
     def project(self) -> Project | None:

@@ -1,9 +1,9 @@
 """Keeps a viewer's layers in step with one project."""
 
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import cast
 
 import numpy as np
 from napari.components import ViewerModel
@@ -11,23 +11,17 @@ from napari.layers import Image, Layer
 from napari.utils.notifications import show_info
 from psygnal import Signal
 
-from slide_sequencer.model import Array, Work
+from slide_sequencer.model import Array
+from slide_sequencer.plugin.calibration import Sizes, resize_layers
 from slide_sequencer.plugin.followers import Followers
 from slide_sequencer.plugin.geometry import Geometry
 from slide_sequencer.plugin.layers import layer_data
 from slide_sequencer.plugin.planes import Planes, planes_of
-from slide_sequencer.plugin.volume import VolumeReader
+from slide_sequencer.plugin.volume import Runner, Volume
 from slide_sequencer.stack import Stack
-
-Runner = Callable[[object, Callable[[Work], Any], Callable[[Any], None]], None]
-"""Runs work and hands on its outcome; later work under the same key replaces it."""
 
 #: What the plugin's layer takes over from the layer that it replaces.
 DISPLAY_SETTINGS = ("blending", "colormap", "contrast_limits", "gamma", "opacity", "visible")
-#: Without a calibration, the 3-D view draws a series this deep for its width.
-NOMINAL_DEPTH = 0.6
-#: The planes of the first, quick volume.
-FIRST_PLANES = 12
 
 
 class SeriesView:
@@ -58,20 +52,15 @@ class SeriesView:
         self.followers = Followers()
         self.busy = False
         self._hidden: list[Layer] = []
-        stack = next((layer for layer in originals if layer.ndim == 3), None)
-        self._own_scale = tuple(stack.scale) if stack else (1.0,) * 3
-        self._own_units = stack.units if stack else ("pixel",) * 3
+        self._own_sizes = Sizes.of(next((k for k in originals if k.ndim == 3), None))
         self._take(planes)
-        self._sizes = self._wanted_sizes(stretch=False)
         self.project.changed.connect(self._update)
         viewer.dims.events.ndisplay.connect(self._change_display)
 
     @property
     def viewer(self) -> ViewerModel:
-        """The viewer, which outlives its views."""
-        viewer = self._viewer()
-        assert viewer is not None
-        return viewer
+        """The viewer that has the layers."""
+        return cast(ViewerModel, self._viewer())
 
     @property
     def provisional(self) -> bool:
@@ -150,8 +139,7 @@ class SeriesView:
 
     def _take(self, planes: Planes) -> None:
         self.planes = planes
-        self._volume: Array | None = None
-        self._volumes = VolumeReader()
+        self._volume = Volume(self._run, self._show_volume)
         planes.volume = self._shown_volume
 
     def _update(self) -> None:
@@ -171,7 +159,7 @@ class SeriesView:
             if moved and frame:
                 for layer in self.followers.carry(before, after, frame):
                     show_info(f"Part of “{layer.name}” is hidden until its section is back.")
-            scale = frame.scale.copy() if frame else np.ones(3)
+            sizes = Sizes.of(frame)
             if swap and untouched:
                 self._replace(self.originals)
                 self.replaced = False
@@ -181,8 +169,8 @@ class SeriesView:
             else:
                 self._show(new)
             if old.shape[1:3] != new.shape[1:3] and frame:
-                self._keep_centred(np.subtract(new.shape[1:3], old.shape[1:3]) * scale[1:])
-            self._calibrate(scale)
+                self._keep_centred(np.subtract(new.shape[1:3], old.shape[1:3]) * sizes.scale[1:])
+            self._calibrate(sizes)
             point = self.viewer.dims.point
             self.move_slider()
             sliced = self.viewer.dims.point != point and self.viewer.dims.displayed == (1, 2)
@@ -230,35 +218,18 @@ class SeriesView:
             layer.name = name
         layers.selection = set(new) if selected.intersection(old) else selected
 
-    def _wanted_sizes(self, *, stretch: bool) -> tuple[list[float], list[Any]]:
-        stack = self.planes.stack
-        scale, units = list(self._own_scale), list(self._own_units)
-        for axis, size in enumerate((stack.spacing, stack.pixel_size, stack.pixel_size)):
-            if size:
-                scale[axis], units[axis] = size, "micrometer"
-        if stretch and not (stack.spacing and stack.pixel_size) and self._own_scale[0] == 1:
-            series = stack.result.series
-            width = max(max(section.shape) * series.scale(section) for section in series.sections)
-            units[0] = units[2]
-            scale[0] = NOMINAL_DEPTH * width * scale[2] / max(len(series), FIRST_PLANES)
-        return scale, units
-
-    def _calibrate(self, followers_scale: Array) -> None:
-        """Give the layers their scale and units, and the layers drawn on them the same change."""
-        frame = self.frame
+    def _calibrate(self, before: Sizes) -> None:
+        """Give the layers their sizes; the followers still fit a stack with those of `before`."""
+        frame, in_3d = self.frame, self.viewer.dims.ndisplay == 3
         if frame is None:
             return
-        sizes = self._wanted_sizes(stretch=self.viewer.dims.ndisplay == 3)
-        scale, units = (frame.scale, frame.units) if self.provisional else sizes
-        resized = not np.allclose(scale[1:], frame.scale[1:])
-        for layers, old in ((self.layers, frame.scale), (self.followers.layers, followers_scale)):
-            ratio = np.divide(scale, old)
-            for layer in layers:
-                if not np.allclose(ratio, 1, rtol=1e-12) or sizes[1] != self._sizes[1]:
-                    layer.units = units
-                    layer.scale, layer.translate = layer.scale * ratio, layer.translate * ratio
-        self._sizes = sizes
-        if resized or (self.viewer.dims.ndisplay == 3 and not np.allclose(scale, followers_scale)):
+        wanted = now = Sizes.of(frame)
+        if not self.provisional:
+            wanted = self._own_sizes.calibrated(self.planes.stack, in_3d=in_3d)
+        resize_layers(self.layers, now, wanted)
+        resize_layers(self.followers.layers, before, wanted)
+        shown = slice(-self.viewer.dims.ndisplay, None)
+        if not np.allclose(wanted.scale[shown], before.scale[shown]):
             self.fit_camera()
 
     def _keep_centred(self, growth: Array) -> None:
@@ -266,40 +237,26 @@ class SeriesView:
         camera.center = np.add(camera.center, (0, *growth / 2))
 
     def _change_display(self) -> None:
-        if frame := self.frame:
-            with self._changing():
-                self._calibrate(frame.scale.copy())
-                self.move_slider()
-        if self.viewer.dims.ndisplay == 2:
-            self._volume = None
-        elif not self.provisional and not self._hidden:
+        with self._changing():
+            self._calibrate(Sizes.of(self.frame))
+            self.move_slider()
+        if self.viewer.dims.ndisplay == 3 and not self.provisional and not self._hidden:
             self.fit_camera()
-            if self._sizes != self._wanted_sizes(stretch=False):
+            own, stack = self._own_sizes, self.planes.stack
+            if own.calibrated(stack) != own.calibrated(stack, in_3d=True):
                 show_info("Depth is not to scale until the pixel size and thickness are entered.")
         self._read_volume()
 
-    def _shown_volume(self) -> Array | None:
-        viewer = self._viewer()
-        if viewer is None or viewer.dims.ndisplay == 2:
-            return None
-        if self._volume is None:
-            self._volume = VolumeReader().read(self.planes.stack, count=1)
-        return self._volume
-
     def _read_volume(self) -> None:
-        """Read the volume in the background: a few planes at first, and then all."""
-        if self.viewer.dims.ndisplay == 2 or self.provisional:
-            return
-        planes, stack, volumes = self.planes, self.planes.stack, self._volumes
-        quick = volumes.is_empty and stack.shape[0] > FIRST_PLANES
+        if self.viewer.dims.ndisplay == 3 and not self.provisional:
+            self._volume.update(self.planes.stack)
+        else:
+            self._volume.forget()
 
-        def show(volume: Array) -> None:
-            if planes is self.planes and planes.volume() is not None:
-                self._volume = volume
-                for layer in self.layers:
-                    layer.refresh()
-                if quick and not volumes.is_empty:
-                    self._read_volume()
+    def _shown_volume(self) -> Array | None:
+        viewer = self._viewer()  # A layer can outlive it.
+        return self._volume.get(self.planes.stack) if viewer and viewer.dims.ndisplay == 3 else None
 
-        options = {"count": FIRST_PLANES} if quick else {}
-        self._run(self, lambda work: volumes.read(stack, work=work, **options), show)
+    def _show_volume(self) -> None:
+        for layer in self.layers if self.planes.volume() is not None else ():
+            layer.refresh()
