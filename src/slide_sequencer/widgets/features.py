@@ -183,9 +183,8 @@ class FeaturesWidget(ProjectWidget):
             self.table.selectRow(self.model.sections.index(self._section))
 
     def _go_to_row(self, index: QModelIndex) -> None:
-        section = self.model.sections[index.row()] if index.isValid() else self._section
-        if self.project and section != self._section and section in self.project.arrangement.order:
-            self.project.go_to(self.project.arrangement.order.index(section))
+        if self.project and index.isValid() and self.model.sections[index.row()] != self._section:
+            self.project.go_to_section(self.model.sections[index.row()])
 
     def _request_pictures(self) -> None:
         self._pictures.cancel()

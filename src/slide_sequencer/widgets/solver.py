@@ -52,6 +52,7 @@ class SolverWidget(ProjectWidget):
         for widget in (SplitOffer(self.viewer), self.run_button, self.check_button, self.report):
             layout.addWidget(widget)
         self.parameters = Fold("Parameters", "The options of the chosen solver; none is needed")
+        self.parameters.setStyleSheet("QLabel { min-width: 9em; }")  # lines the forms up
         self.advanced = Fold("Advanced", "Baselines, scores against a reference order, and plots")
         parameters, advanced = self.parameters.content, self.advanced.content
         advanced.addWidget(plain_label("Baselines, on the distances of HOG-OLP:"))

@@ -19,8 +19,7 @@ def parameter_form(parameters: type[Parameters]) -> Container:
         )
         for name, field in parameters.model_fields.items()
     ]
-    form: Container = Container()
-    form.extend(controls)  # unlike the constructor, this lines the labels up
+    form: Container = Container(widgets=controls)
     form.margins = 0, 0, 0, 0
     return form
 

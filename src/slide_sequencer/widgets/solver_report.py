@@ -46,9 +46,8 @@ class Report(QWidget):
             self.sections.setVisible(bool(rows))
 
     def _select(self, item: QListWidgetItem) -> None:
-        section = self._rows[self.sections.row(item)][0]
-        if self._project and section in self._project.arrangement.order:
-            self._project.go_to(self._project.arrangement.order.index(section))
+        if self._project:
+            self._project.go_to_section(self._rows[self.sections.row(item)][0])
 
 
 def _summary(result: Result) -> Iterator[str]:

@@ -115,9 +115,7 @@ class PlotCanvas(FigureCanvasQTAgg):
         for places in self.places:
             if project and places.axes is event.inaxes and places.sections:
                 distances = np.nansum((places.pixels() - (event.x, event.y)) ** 2, axis=1)
-                section = places.sections[distances.argmin()]
-                if section in project.arrangement.order:
-                    project.go_to(project.arrangement.order.index(section))
+                project.go_to_section(places.sections[distances.argmin()])
 
     def _style(self) -> dict[Any, Any]:
         theme = get_theme(self._viewer.theme)
