@@ -123,7 +123,7 @@ class CompareView(QWidget):
         if project is None or not self.pair:
             return
         sections, panes, frame = self._sections(), self.panes(), self._frame()
-        overlay = self.mode == "Overlay"
+        overlay, pictures = self.mode == "Overlay", self._dock.thumbnails
         faces = [self.face] if self.mode == "Flicker" else [0, 1]
         with QPainter(self) as painter:
             if overlay:
@@ -134,10 +134,11 @@ class CompareView(QWidget):
                 pixels = max(
                     hypot(transform.m11(), transform.m12()), hypot(transform.m21(), transform.m22())
                 )
-                tint = TINTS[face] if overlay else ""
-                picture = self._dock.thumbnails.get(
-                    section, pixels * self.devicePixelRatioF(), tint=tint
-                )
+                pixels *= self.devicePixelRatioF()
+                if overlay:
+                    picture = pictures.tinted(project.result, section, pixels, TINTS[face])
+                else:
+                    picture = pictures.get(section, pixels)
                 if picture and face in faces:
                     thumbnails.paint_picture(painter, picture, transform, pane)
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
@@ -155,9 +156,8 @@ class CompareView(QWidget):
         """Return the part of the stack that holds the tissue of both sections."""
         frame = QRectF()
         for section in self._sections():
-            assert self._dock.project is not None
             transform = _placement(self._dock.project.result, section)
-            picture = self._dock.thumbnails.get(section, 0, tint="white")
+            picture = self._dock.thumbnails.tinted(self._dock.project.result, section)
             outline = picture.outline if picture else QPolygonF(thumbnails.WHOLE)
             frame |= transform.map(outline).boundingRect()
         margin = MARGIN * max(frame.width(), frame.height(), 1)

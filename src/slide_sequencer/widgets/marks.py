@@ -30,7 +30,7 @@ class Mark:
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.translate(centre)
-        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setPen(QColor(0, 0, 0, 150))  # which parts it from a bar of its own colour
         painter.setBrush(QColor(self.color))
         box = QRectF(-size / 2, -size / 2, size, size)
         if self.shape == "circle":

@@ -115,7 +115,7 @@ class SideView(QWidget):
     def _slice(self, result: Result, identity: SectionId) -> _Slice | None:
         # Tinted pictures are equally bright, so uneven staining draws no lines of its own.
         section = result.series.by_id[identity]
-        picture = self._dock.thumbnails.get(section, 0, tint="white")
+        picture = self._dock.thumbnails.tinted(result, section)
         transform = thumbnails.placement(result.series, section, result.aligned_pose(identity))
         return _Slice(picture, transform) if picture else None
 

@@ -3,6 +3,7 @@
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 from qtpy.QtCore import QObject, QPointF, QRectF, QSizeF, QTimer, Signal
 from qtpy.QtGui import QColor, QImage, QPainter, QPolygonF, QTransform
 
+from slide_sequencer.evidence.masks import series_polarity
 from slide_sequencer.model import (
     Array,
     InputError,
@@ -24,7 +26,7 @@ from slide_sequencer.model import (
 from slide_sequencer.readers import thumbnail
 from slide_sequencer.tissue.background import rim, to_grey
 from slide_sequencer.tissue.contrast import level_glass
-from slide_sequencer.tissue.mask import tissue_mask, usual_polarity
+from slide_sequencer.tissue.mask import tissue_mask
 from slide_sequencer.widgets.worker import Task
 
 #: The longer sides at which pictures are loaded.
@@ -58,7 +60,10 @@ class Picture(NamedTuple):
 class _Key(NamedTuple):
     side: int
     content: str
-    tint: str
+    style: tuple[str, ...]
+
+
+_Maker = Callable[[Section, int], Picture]
 
 
 class Thumbnails(QObject):
@@ -74,28 +79,34 @@ class Thumbnails(QObject):
         self.bytes_held = 0
         self._memory = memory
         self._pictures: OrderedDict[_Key, Picture] = OrderedDict()
-        self._wanted: dict[_Key, Section] = {}
+        self._wanted: dict[_Key, tuple[Section, _Maker]] = {}
         self._task: Task | None = None
         self._after_painting = QTimer(self)
         self._after_painting.setSingleShot(True)
         self._after_painting.timeout.connect(self._start)
 
-    def get(self, section: Section, pixels: float, *, tint: str = "") -> Picture | None:
-        """Return a picture at least `pixels` long; while it loads, one of another size or None.
+    def get(self, section: Section, pixels: float) -> Picture | None:
+        """Return a picture at least `pixels` long; while it loads, one of another size or None."""
+        return self._get(section, pixels, (), _plain)
 
-        Parameters
-        ----------
-        tint
-            Show the tissue in this colour on black, as bright in every section.
-        """
+    def tinted(
+        self, result: Result, section: Section, pixels: float = 0, color: str = "white"
+    ) -> Picture | None:
+        """As `get`, but with the tissue in one colour on black, as bright in every section."""
+        style = color, result.settings.mask.polarity
+        return self._get(section, pixels, style, partial(_tinted, result, color))
+
+    def _get(
+        self, section: Section, pixels: float, style: tuple[str, ...], make: _Maker
+    ) -> Picture | None:
         side = next((side for side in SIDES if side >= min(pixels, max(section.shape))), SIDES[-1])
-        key = _Key(side, section.content, tint)
+        key = _Key(side, section.content, style)
         if key in self._pictures:
             self._pictures.move_to_end(key)
             return self._pictures[key]
-        self._wanted[key] = section
+        self._wanted[key] = section, make
         self._after_painting.start()
-        others = (self._pictures.get(_Key(side, section.content, tint)) for side in SIDES[::-1])
+        others = (self._pictures.get(key._replace(side=side)) for side in SIDES[::-1])
         return next(filter(None, others), None)
 
     def _start(self) -> None:
@@ -160,31 +171,35 @@ def around_centre(size: QSizeF) -> QRectF:
     return QRectF(QPointF(-size.width() / 2, -size.height() / 2), size)
 
 
-def _load_some(wanted: dict[_Key, Section], work: Work) -> dict[_Key, Picture]:
+def _load_some(wanted: dict[_Key, tuple[Section, _Maker]], work: Work) -> dict[_Key, Picture]:
     pictures, deadline = {}, time.monotonic() + BATCH_TIME
-    for done, (key, section) in enumerate(wanted.items()):
+    for done, (key, (section, make)) in enumerate(wanted.items()):
         work.report("Thumbnails", done, len(wanted))
-        pictures[key] = _load(section, key.side, key.tint)
+        try:
+            pictures[key] = make(section, key.side)
+        except InputError:
+            pictures[key] = Picture(QImage(), QColor("grey"), QPolygonF(WHOLE))
         if time.monotonic() > deadline:
             break
     return pictures
 
 
-def _load(section: Section, side: int, tint: str) -> Picture:
-    try:
-        rgb = thumbnail(section, side)
-    except InputError:
-        return Picture(QImage(), QColor("grey"), QPolygonF(WHOLE))
-    if not tint:
-        glass = np.median(rim(rgb), axis=0).astype(int).tolist()
-        return Picture(_image(rgb), QColor(*glass), QPolygonF(WHOLE))
-    grey = to_grey(rgb, rgb=True)
-    small = to_grey(thumbnail(section, SIDES[0]), rgb=True)
-    polarity = usual_polarity([small])
-    contrast, floor = level_glass(grey, usually_dark=polarity != "bright")
+def _plain(section: Section, side: int) -> Picture:
+    rgb = thumbnail(section, side)
+    glass = np.median(rim(rgb), axis=0).astype(int).tolist()
+    return Picture(_image(rgb), QColor(*glass), QPolygonF(WHOLE))
+
+
+def _tinted(result: Result, color: str, section: Section, side: int) -> Picture:
+    grey, small = (to_grey(thumbnail(section, size), rgb=True) for size in (side, SIDES[0]))
+    settings, usual = MaskSettings(result.settings.mask.polarity), series_polarity(result)
+    dark = (usual if settings.polarity == "auto" else settings.polarity) != "bright"
+    # Only where glass can be seen may one section differ from its series.
+    free = settings.polarity == "auto" and usual in ("dark", "bright")
+    contrast, floor = level_glass(grey, dark=None if free else dark, usually_dark=dark)
     signal = np.clip(contrast / max(np.percentile(contrast[::2, ::2], 99.5), floor), 0, 1)
-    tinted = signal[..., None] * np.array(QColor(tint).getRgb()[:3], np.float32)
-    outline = _outline(tissue_mask(small, MaskSettings(), usual=polarity))
+    tinted = signal[..., None] * np.array(QColor(color).getRgb()[:3], np.float32)
+    outline = _outline(tissue_mask(small, settings, usual=usual))
     return Picture(_image(tinted.astype(np.uint8)), QColor("black"), outline)
 
 

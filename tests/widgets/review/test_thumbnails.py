@@ -6,7 +6,7 @@ import pytest
 from qtpy.QtCore import QObject, QPointF
 
 from slide_sequencer.model import InputError, Pose, Result
-from slide_sequencer.readers import read_series
+from slide_sequencer.readers import read_series, thumbnail
 from slide_sequencer.stack import Stack
 from slide_sequencer.widgets.thumbnails import Thumbnails, placement
 
@@ -63,10 +63,25 @@ def test_pictures_lie_as_in_the_stack(pose):
 @pytest.mark.parametrize("shape", [(2, 2), (3, 900), (64, 64)])
 @pytest.mark.parametrize("value", [0, 255])
 def test_blank_and_tiny_sections_have_pictures(owner, qtbot, shape, value):
-    section = read_series([np.full(shape, value, np.uint8)] * 2).sections[0]
+    result = Result.as_read(read_series([np.full(shape, value, np.uint8)] * 2))
+    section = result.sections[0]
     thumbnails = Thumbnails(owner)
     with qtbot.waitSignal(thumbnails.ready):
-        thumbnails.get(section, 0, tint="white")
-    picture = thumbnails.get(section, 0, tint="white")
+        thumbnails.tinted(result, section)
+    picture = thumbnails.tinted(result, section)
     assert picture.image.pixelColor(0, 0).value() == 0
     assert not picture.outline.boundingRect().isEmpty()
+
+
+def test_stain_is_bright_in_every_tinted_section_on_dirty_glass(owner, corpus, qtbot):
+    result = Result.as_read(read_series(corpus / "series" / "vole-ish"))
+    thumbnails = Thumbnails(owner)
+    qtbot.waitUntil(
+        lambda: all(thumbnails.tinted(result, s) for s in result.sections), timeout=60_000
+    )
+    for section in result.sections:
+        grey, tinted = thumbnail(section, 128)[..., 0], thumbnails.tinted(result, section).image
+        values = np.array(
+            [[tinted.pixelColor(x, y).value() for x in range(128)] for y in range(len(grey))]
+        )
+        assert np.median(grey[values > 128]) < np.median(grey), section.name
