@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 from qtpy.QtCore import QObject, QTimer
-from qtpy.QtWidgets import QApplication, QPushButton
+from qtpy.QtWidgets import QApplication, QLabel, QPushButton
 
 from slide_sequencer.model import Cancelled, InputError, Result, edits
 from slide_sequencer.project import Project
@@ -117,6 +117,7 @@ def test_the_window_lives_while_the_user_waits_and_can_cancel(settle):
     settle()
 
 
-def test_labels_keep_markup_as_text(qtbot):
-    marked, plain = dialogs.plain_label("<b>a</b>"), dialogs.plain_label("a")
-    assert marked.sizeHint().width() > 2 * plain.sizeHint().width()
+def test_labels_and_messages_keep_markup_as_text(qtbot, messages):
+    dialogs.warn("<b>a</b>")
+    for label in (dialogs.plain_label("<b>a</b>"), QLabel(messages[0])):
+        assert label.sizeHint().width() > 2 * QLabel("a").sizeHint().width()

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from napari.utils.notifications import show_warning
 
 from slide_sequencer.model import Array, InputError
+from slide_sequencer.plugin.messages import warn
 from slide_sequencer.project import Project
 from slide_sequencer.stack import Stack
 
@@ -47,7 +47,7 @@ class Planes:
         except InputError as error:
             if self.stack.order[position] not in self._unreadable:
                 self._unreadable.add(self.stack.order[position])
-                show_warning(str(error))
+                warn(str(error))
             return np.zeros((len(rows), len(columns), self.stack.shape[3]), self.stack.dtype)
 
 

@@ -8,7 +8,6 @@ from typing import cast
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
-from napari.utils.notifications import show_info
 from psygnal import Signal
 
 from slide_sequencer.model import Array
@@ -16,6 +15,7 @@ from slide_sequencer.plugin.calibration import Sizes, resize_layers
 from slide_sequencer.plugin.followers import Followers
 from slide_sequencer.plugin.geometry import Geometry
 from slide_sequencer.plugin.layers import layer_data
+from slide_sequencer.plugin.messages import notify
 from slide_sequencer.plugin.planes import Planes, planes_of
 from slide_sequencer.plugin.volume import Runner, Volume
 from slide_sequencer.stack import Stack
@@ -158,7 +158,7 @@ class SeriesView:
             frame = self.frame
             if moved and frame:
                 for layer in self.followers.carry(before, after, frame):
-                    show_info(f"Part of “{layer.name}” is hidden until its section is back.")
+                    notify(f"Part of “{layer.name}” is hidden until its section is back.")
             sizes = Sizes.of(frame)
             if swap and untouched:
                 self._replace(self.originals)
@@ -244,7 +244,7 @@ class SeriesView:
             self.fit_camera()
             own, stack = self._own_sizes, self.planes.stack
             if own.calibrated(stack) != own.calibrated(stack, in_3d=True):
-                show_info("Depth is not to scale until the pixel size and thickness are entered.")
+                notify("Depth is not to scale until the pixel size and thickness are entered.")
         self._read_volume()
 
     def _read_volume(self) -> None:

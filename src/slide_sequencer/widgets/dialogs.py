@@ -2,28 +2,29 @@
 
 from pathlib import Path
 
-from napari.utils.notifications import show_error, show_info, show_warning
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QLabel, QMessageBox, QWidget
 
 from slide_sequencer.model import InputError
+from slide_sequencer.plugin.messages import notify, show_failure, warn
 
-
-def notify(text: str) -> None:
-    """Show a passing note."""
-    show_info(text)
-
-
-def warn(text: str) -> None:
-    """Show a passing warning."""
-    show_warning(text)
+__all__ = [
+    "ask",
+    "choose_files",
+    "choose_folder",
+    "choose_new_file",
+    "notify",
+    "plain_label",
+    "report",
+    "warn",
+]
 
 
 def report(error: Exception) -> None:
     """Show why something failed. Faults of the program are raised, to keep their traceback."""
     if not isinstance(error, InputError | OSError | MemoryError):
         raise error
-    show_error(str(error) or "There is not enough memory.")
+    show_failure(str(error) or "There is not enough memory.")
 
 
 def ask(parent: QWidget | None, text: str, yes: str, no: str = "Cancel") -> bool:
