@@ -12,23 +12,28 @@ from slide_sequencer.measures.similarity import fit
 from slide_sequencer.measures.traits import Traits, traits
 from slide_sequencer.model import Array
 
-# The weights are relative to shared fine detail, which tells close neighbours apart. They are
-# rounded from a fit to dense and sparse series.
+# The weights are rounded from a fit to dense and sparse series.
 
-#: Shared medium detail, for sections whose fine detail is mostly noise.
-MEDIUM = 0.25
+#: The measures of `compare` that add up to shared detail, which tells close neighbours apart.
+DETAIL = {"fine": 0.8, "inner": 0.24, "spots": 0.32}
 #: The squared difference of layouts. It is small among close neighbours and rules where none are.
-LAYOUT = 0.5
+LAYOUT = 0.4
 #: The squared differences of `Traits.length` and `Traits.grain`.
-LENGTH, GRAIN = 0.45, 0.3
+LENGTH, GRAIN = 0.55, 0.5
+#: A trait that differs by this much between neighbours, as on dirty glass, has half its weight.
+TRAIT_NOISE = 0.1
+#: Beyond this difference, as when a lobe is lost, the cost grows only in proportion.
+TRAIT_LEAP = 0.3
 #: `Traits.size` of an end. Specimens taper, so a series rarely passes through its smallest sections.
-TAPER = 0.12
+TAPER = 0.08
 #: Detail shared by sections two places apart, which bridges a damaged section.
-SECOND_NEIGHBOURS = 0.3
+SECOND_NEIGHBOURS = 0.1
 
 #: Two stains alternate if their likest sections differ in length by no more than this many times
 #: what neighbours of one stain do, plus this much.
 SAME_LENGTH, LENGTH_NOISE = 1.5, 0.01
+#: And if, this often, neighbours in the rarer stain have their likest among each other's `NEAR`.
+IN_STEP, NEAR = 0.7, 4
 #: Alternating stains are nearer to each other than to themselves, and share about this much more.
 ALTERNATION = 1.3
 
@@ -60,7 +65,7 @@ class Likeness:
         worst_first = np.argsort(fit(matches), kind="stable")
         (i, j, _), matches = pairs[worst_first].T, matches[worst_first]
         self.detail, self.layout = np.full((2, n, n), np.nan, "f4")
-        self.detail[i, j] = self.detail[j, i] = matches["fine"] + MEDIUM * matches["medium"]
+        self.detail[i, j] = self.detail[j, i] = sum(matches[k] * w for k, w in DETAIL.items())
         self.layout[i, j] = self.layout[j, i] = matches["layout"]
         self.compared = ~np.isnan(self.detail)
         measured = list(evidence.each("Sizing", _traits).values())
@@ -74,8 +79,11 @@ class Likeness:
     def joins(self) -> Array:
         """How alike each pair is as neighbours. A pair not compared is below all that are."""
         worth = self.detail - LAYOUT * (1 - self.layout) ** 2
-        worth -= LENGTH * np.subtract.outer(self._length, self._length) ** 2
-        worth -= GRAIN * np.subtract.outer(self._grain, self._grain) ** 2
+        likest = np.nan_to_num(self.detail).argmax(axis=1)
+        for weight, trait in ((LENGTH, self._length), (GRAIN, self._grain)):
+            noise = np.median(np.abs(trait - trait[likest])) / TRAIT_NOISE
+            step = np.abs(np.subtract.outer(trait, trait))
+            worth -= weight / (1 + noise**2) * step * np.minimum(step, TRAIT_LEAP)
         worth[~self.compared] = worth[self.compared].min(initial=0) - 0.5
         return worth
 
@@ -97,14 +105,17 @@ class Likeness:
         if not (self.compared[own].all() and self.compared[other].all()):
             return
         steps = [np.median(np.abs(self._length[a] - self._length[b])) for a, b in (own, other)]
-        if steps[1] > SAME_LENGTH * steps[0] + LENGTH_NOISE or len(set(other[1])) < len(rare) / 2:
+        ranks = np.argsort(np.argsort(-known[np.ix_(other[1], common)], axis=1), axis=1)
+        onward = np.searchsorted(common, other[1])[known[np.ix_(rare, rare)].argmax(axis=1)]
+        in_step = (ranks[np.arange(len(rare)), onward] < NEAR).mean()
+        if steps[1] > SAME_LENGTH * steps[0] + LENGTH_NOISE or in_step < IN_STEP:
             return
         self.alternating = True
         share = np.median(self.detail[other]) / np.median(self.detail[own])
         if share < 1:
             behind = np.median(self.layout[own]) - np.median(self.layout[other])
             for cross in (np.ix_(common, rare), np.ix_(rare, common)):
-                self.detail[cross] *= ALTERNATION / max(share, 0.1)
+                self.detail[cross] *= min(ALTERNATION, 1 / share) / max(share, 0.1)
                 self.layout[cross] = np.minimum(self.layout[cross] + max(behind, 0), 1)
         self._grain[rare] += np.median(self._grain[other[1]] - self._grain[rare])
         self._size[rare] += np.median(self._size[other[1]] - self._size[rare])

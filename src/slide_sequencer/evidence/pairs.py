@@ -1,7 +1,8 @@
 """What is known about each section and each pair of sections."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ Pair = tuple[int, int]
 SHORTLIST = 48
 #: A face is compared closely if the search finds it at least this share as good as the other.
 PLAUSIBLE_FACE = 0.88
+#: Poses within this many degrees and canvas pixels are bent to the same result.
+SAME_POSE = 7
 #: At most this many canvases are bent together, so that they stay in the processor's cache.
 BATCH = 12
 
@@ -80,13 +83,17 @@ class Evidence:
         return np.array([canvas.weight for canvas in self._canvases])
 
     def each(
-        self, step: str, measure: Callable[[Canvas], Any], among: Iterable[int] | None = None
+        self,
+        step: str,
+        measure: Callable[[Canvas], Any],
+        among: Iterable[int] | None = None,
+        variant: Hashable = None,
     ) -> dict[int, Any]:
-        """Return a measure of each canvas, which is kept under the name of the step."""
+        """Return a measure of each canvas, which is kept under the step's name and variant."""
         indices = list(range(len(self.sections)) if among is None else among)
         values = remember(
             self.memo,
-            [(step, self.digests[i]) for i in indices],
+            [(step, variant, self.digests[i]) for i in indices],
             lambda new: self.work.map(step, measure, [self._canvases[indices[i]] for i in new]),
         )
         return dict(zip(indices, values, strict=True))
@@ -117,37 +124,43 @@ class Evidence:
             poses.append(pose if i < j else pose.inverse())
         return poses
 
-    def compare(self, pairs: Iterable[Pair], *, search: Search = QUICK, both: bool = False) -> int:
-        """Compare pairs closely, starting from the poses of a search.
+    def compare(
+        self, pairs: Iterable[Pair], *, searches: Sequence[Search] = (QUICK,), both: bool = False
+    ) -> int:
+        """Compare pairs closely, starting from each different pose that the searches find.
 
         Only the plausible faces are compared, unless `both` is set. Returns how many comparisons
         were new. `matches` has the results.
         """
         known = self.memo.setdefault("matches", {})
-        pairs = sorted({_sorted(pair) for pair in pairs if pair[0] != pair[1]})
+        settled = self.memo.setdefault(("settled", *searches, both), set())
+        keys = {
+            (i, j): (self.digests[i], self.digests[j]) for i, j in map(_sorted, pairs) if i != j
+        }
+        new = sorted(pair for pair, key in keys.items() if key not in settled)
         jobs = defaultdict(list)
-        for (i, j), found in zip(pairs, self._search(search, pairs), strict=True):
-            scores = found[:, 0].tolist()
-            for face in (0, 1):
-                key = self.digests[i], self.digests[j], face, search
-                if key not in known and (both or scores[face] >= PLAUSIBLE_FACE * scores[1 - face]):
-                    jobs[i].append((j, _pose(found, face), key))
+        for (i, j), *found in zip(new, *(self._search(s, new) for s in searches), strict=True):
+            tried = [pose for pose, _ in known.get(keys[i, j], ())]
+            for pose in _starts(found, both):
+                if not any(_near(pose, other) for other in tried):
+                    tried.append(pose)
+                    jobs[i].append((j, pose))
         batches = [
             (i, row[at : at + BATCH]) for i, row in jobs.items() for at in range(0, len(row), BATCH)
         ]
-        involved = sorted({*jobs, *(job[0] for _, batch in batches for job in batch)})
+        involved = sorted({*jobs, *(j for _, batch in batches for j, _ in batch)})
         described = self.each("Describing", _describe, involved)
         results = self.work.map(
             "Comparing",
             compare,
             [described[i] for i, _ in batches],
-            [[described[j] for j, _, _ in batch] for _, batch in batches],
-            [[pose for _, pose, _ in batch] for _, batch in batches],
+            [[described[j] for j, _ in batch] for _, batch in batches],
+            [[pose for _, pose in batch] for _, batch in batches],
         )
-        for (_, batch), matches in zip(batches, results, strict=True):
-            known.update(
-                (job[2], match.tobytes()) for job, match in zip(batch, matches, strict=True)
-            )
+        for (i, batch), matches in zip(batches, results, strict=True):
+            for (j, pose), match in zip(batch, matches, strict=True):
+                known[keys[i, j]] = (*known.get(keys[i, j], ()), (pose, match.tobytes()))
+        settled.update(keys.values())
         return sum(map(len, results))
 
     def matches(self) -> tuple[Array, Array]:
@@ -163,18 +176,18 @@ class Evidence:
         for i, digest in enumerate(self.digests):
             indices[digest].append(i)
         rows = [
-            ((i, j, face), match)
-            for (fixed, moving, face, _), match in list(self.memo.get("matches", {}).items())
+            ((i, j, pose.mirrored), match)
+            for (fixed, moving), tried in list(self.memo.get("matches", {}).items())
             for i in indices.get(fixed, ())
             for j in indices.get(moving, ())
             if i < j
+            for pose, match in tried
         ]
         pairs = np.array([pair for pair, _ in rows], int).reshape(-1, 3)
         return pairs, np.frombuffer(b"".join(match for _, match in rows), MATCH)
 
     def _searchable(self, search: Search, among: Iterable[int]) -> dict[int, Searchable]:
-        step = f"Preparing to search at {search.side} pixels"
-        return self.each(step, partial(_searchable, search), among)
+        return self.each("Preparing the search", partial(_searchable, search), among, search)
 
     def _search(self, search: Search, pairs: list[Pair]) -> list[Array]:
         """Return `Search.poses` for each ``(i, j)`` with ``i < j``."""
@@ -199,6 +212,21 @@ class Evidence:
 
 def _sorted(pair: Pair) -> Pair:
     return (pair[0], pair[1]) if pair[0] < pair[1] else (pair[1], pair[0])
+
+
+def _starts(searched: Iterable[Array], both: bool) -> Iterator[Pose]:
+    """Yield the plausible poses among the results of searches on one pair."""
+    for found in searched:
+        scores = found[:, 0].tolist()
+        for face, score in enumerate(scores):
+            if both or score == max(scores) or score >= PLAUSIBLE_FACE * max(scores):
+                yield _pose(found, face)
+
+
+def _near(a: Pose, b: Pose) -> bool:
+    turn = abs((a.angle - b.angle + 180) % 360 - 180)
+    shift = math.hypot(a.shift_y - b.shift_y, a.shift_x - b.shift_x)
+    return a.mirrored == b.mirrored and max(turn, shift) < SAME_POSE
 
 
 def _pose(found: Array, face: int) -> Pose:

@@ -48,6 +48,11 @@ def compress(signal: Array) -> Array:
     return np.copysign(np.sqrt(np.abs(signal) + LINEAR_STAIN) - LINEAR_STAIN**0.5, signal)
 
 
+def stained(signal: Array) -> Array:
+    """Return 1 where the stain has a third of the strongest or more, falling to 0 on glass."""
+    return np.clip(3 * signal, 0, 1)
+
+
 def locate(signal: Array) -> Extent:
     """Find where an image has detail, without a mask.
 
@@ -96,5 +101,9 @@ def band(canvas: Array, weight: Array, fine: float, coarse: float) -> Array:
     side = len(canvas)
     small = max(8, round(side / coarse))
     contrast = np.sqrt(blur(resize(detail * detail * weight, small), 3))
-    contrast += CONTRAST_FLOOR * quantile(contrast, 0.9) + 1e-6
+    # The second estimate of strong contrast holds for a section too small for the first.
+    strong = max(
+        quantile(contrast, 0.9), 0.7 * np.vdot(contrast, contrast) / (contrast.sum() + 1e-9)
+    )
+    contrast += CONTRAST_FLOOR * strong + 1e-6
     return detail * weight / resize(contrast, side)

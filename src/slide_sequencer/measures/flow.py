@@ -38,6 +38,13 @@ def pool(images: Array) -> Array:
     return pooled.reshape(*images.shape[:-2], GRID, GRID)
 
 
+def gradients(images: Array, scale: float = 1) -> list[Array]:
+    """Return the slopes down and across ``(..., side, side)`` images whose edges are blank."""
+    rows = images.reshape(-1, images.shape[-1])
+    slopes = (cv2.Sobel(rows, -1, x, 1 - x, ksize=1, scale=scale / 2) for x in (0, 1))
+    return [slope.reshape(images.shape) for slope in slopes]
+
+
 def smooth(images: Array, sigma: float) -> Array:
     """Blur small ``(..., side, side)`` images."""
     kernel = _gaussian(images.shape[-1], sigma)
@@ -75,8 +82,7 @@ def register(fixed: Sequence[Array], moving: Sequence[Sequence[Array]], inverses
     local = np.zeros_like(whole)
     for level in reversed(range(len(STEPS))):
         image, images = fixed[level], [pyramid[level] for pyramid in moving]
-        scale = len(image) / SIDE / 2
-        down, across = (cv2.Sobel(image, -1, x, 1 - x, ksize=1, scale=scale) for x in (0, 1))
+        down, across = gradients(image, len(image) / SIDE)
         tensor = pool(np.stack([down * down, down * across, across * across]))
         for window in STEPS[level]:
             error = sample(images, rigid_maps(inverses, whole + local))

@@ -13,9 +13,7 @@ import numpy as np
 from slide_sequencer.measures.canvas import SIDE, band, blur, resize
 from slide_sequencer.model import Array, Pose
 
-#: Shifts are tried up to this share of the canvas.
-REACH = 0.17
-#: They lie this many pixels of the search image apart, about a third of its finest wavelength.
+#: Shifts lie this many pixels of the search image apart, about a third of its finest wavelength.
 SHIFT_STEP = 1.4
 #: Scores are computed in pieces of about this many, which stay in the processor's cache.
 PIECE = 250_000
@@ -45,12 +43,15 @@ class Search:
     silhouette
         The weight of the blurred section beside its detail. It finds the pose of sections that
         lie too far apart to share detail.
+    reach
+        The largest shift that is tried, as a share of the canvas.
     turn
         The largest rotation that is tried, in degrees.
     """
 
     side: int
     silhouette: float
+    reach: float = 0.15
     turn: float = 180
 
     def image(self, canvas: Array, weight: Array) -> Array:
@@ -62,7 +63,7 @@ class Search:
 
     def spectra(self, image: Array, shifts: int = 1) -> Array:
         """Return ``(shifts, rings, harmonics, cosine and sine)`` around the first centres."""
-        x, y, weights = _ring_samples(self.side)
+        x, y, weights = _ring_samples(self.side, self.reach)
         rows = shifts * len(weights)
         samples = cv2.remap(image, x[:rows], y[:rows], cv2.INTER_LINEAR)
         spectra = samples @ _waves(x.shape[1], self.side // 2)
@@ -83,7 +84,11 @@ class Search:
         found : (N, 2, 4) array
             For the face as it is and mirrored: correlation, angle, row shift and column shift.
         """
-        shifts, harmonics, angles = _shifts(self.side), self.side // 2, self.side * 4 // 3
+        shifts, harmonics, angles = (
+            _shifts(self.side, self.reach),
+            self.side // 2,
+            self.side * 4 // 3,
+        )
         cos, sin = self.spectra(fixed, len(shifts)).transpose(3, 2, 1, 0)
         # (harmonic, cosine or sine of the rotation, moving part and ring, shift)
         left = np.stack([np.concatenate([cos, sin], 1), np.concatenate([sin, -cos], 1)], 1)
@@ -113,8 +118,10 @@ class Search:
 
 #: For every pair that may be close.
 QUICK = Search(side=48, silhouette=0.8)
-#: For pairs at weak joins, where the outline may mislead.
-THOROUGH = Search(side=72, silhouette=0)
+#: A second opinion on near pairs: embedding medium or a lost lobe misleads on shape and centre.
+PLAIN = Search(side=48, silhouette=0, reach=0.25)
+#: For pairs at weak joins, which may share only fine detail.
+THOROUGH = Search(side=72, silhouette=0, reach=0.17)
 #: For series that were mounted about upright.
 UPRIGHT = Search(side=48, silhouette=0.8, turn=35)
 
@@ -148,22 +155,22 @@ def _unit(image: Array) -> Array:
 
 
 @cache
-def _shifts(side: int) -> Array:
+def _shifts(side: int, reach: float) -> Array:
     """Return (row, column) shifts on a hexagonal grid, the zero shift first."""
     steps = np.arange(-side, side + 1)
     points = (steps[:, None] + steps * np.exp(1j * np.pi / 3)).ravel() * SHIFT_STEP
     points = points[np.argsort(np.abs(points), kind="stable")]
-    points = points[np.abs(points) <= REACH * side]
+    points = points[np.abs(points) <= reach * side]
     return np.column_stack([points.imag, points.real])
 
 
 @cache
-def _ring_samples(side: int) -> tuple[Array, Array, Array]:
+def _ring_samples(side: int, reach: float) -> tuple[Array, Array, Array]:
     """Return the x and y of every sample around every shift, and each ring's weight."""
     step, samples = 1.5, 2 * side
     radii = np.arange(step / 2, side / 2, step)
     turn = np.arange(samples) * 2 * np.pi / samples
-    centres = _shifts(side)[:, :, None, None] + (side - 1) / 2
+    centres = _shifts(side, reach)[:, :, None, None] + (side - 1) / 2
     x = (centres[:, 1] + radii[:, None] * np.cos(turn)).reshape(-1, samples)
     y = (centres[:, 0] - radii[:, None] * np.sin(turn)).reshape(-1, samples)
     weights = np.sqrt(2 * np.pi * radii * step) / samples

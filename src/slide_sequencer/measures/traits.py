@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from slide_sequencer.measures.canvas import SIDE, blur, resize
+from slide_sequencer.measures.canvas import SIDE, blur, resize, stained
 from slide_sequencer.model import Array
 
 
@@ -28,9 +28,9 @@ class Traits(NamedTuple):
 
 
 def traits(canvas: Array, weight: Array) -> Traits:
-    """Measure a canvas. Stain of a third of the strongest counts as full tissue."""
+    """Measure a canvas."""
     image = resize(canvas * weight, SIDE // 2)
-    moments = cv2.moments(np.clip(3 * image, 0, 1))
+    moments = cv2.moments(stained(image))
     area = moments["m00"] + 1
     spread = [[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]
     variance = np.linalg.eigvalsh(spread)[1] / area + 1

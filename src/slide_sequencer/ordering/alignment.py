@@ -20,7 +20,7 @@ MOSTLY_UPRIGHT = 0.7
 UPRIGHT_FAVOUR = 0.15
 #: The log odds for one face over the other, for each unit by which it fits better. Differences
 #: up to `FACE_NOISE` come from damage and mounting as often as from anatomy.
-FACE_ODDS, FACE_NOISE = 30.0, 0.03
+FACE_ODDS, FACE_NOISE = 30.0, 0.04
 #: No single pair gives higher log odds than this.
 MOST_ODDS = 12.0
 #: A pair that disagrees with the rest by this many degrees or canvas pixels has half its weight.
@@ -86,7 +86,7 @@ def _steps(evidence: Evidence, order: Sequence[int]) -> tuple[Array, Array]:
     upright = _upright(steps[np.arange(1, len(order)), 0, faces, 0])
     if upright.all() or upright.mean() < MOSTLY_UPRIGHT:
         return fits, steps
-    evidence.compare(compress(pairwise(order), ~upright), search=UPRIGHT)
+    evidence.compare(compress(pairwise(order), ~upright), searches=(UPRIGHT,))
     return _best_steps(evidence, order, UPRIGHT_FAVOUR)
 
 

@@ -3,11 +3,9 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from slide_sequencer.evidence.likeness import Likeness
-from slide_sequencer.model import Result, Work, join_of
+from slide_sequencer.model import JoinScore, Result, Work, join_of
 from slide_sequencer.ordering.alignment import align
-from slide_sequencer.ordering.doubt import score_joins
-from slide_sequencer.solvers.match.tracing import compare_along, compare_likely
+from slide_sequencer.ordering.doubt import DOUBTFUL, Doubt
 from slide_sequencer.solvers.match.zooming import look
 
 
@@ -22,9 +20,10 @@ def assess(result: Result, *, work: Work | None = None) -> Result:
         poses = {section: result.arrangement.unaligned_pose(section) for section in ids}
         return replace(result, scores={}, poses=poses, unsure_faces=frozenset())
     order = [evidence.index[section] for section in ids]
-    compare_likely(evidence)
-    compare_along(evidence, order)
-    scores = score_joins(Likeness(evidence), order)
+    doubt = Doubt(evidence, order)
+    scores = [
+        JoinScore(float(c), bool(c < DOUBTFUL)) for c in doubt.confidences(order[:-1], order[1:])
+    ]
     poses, unsure = align(evidence, order)
     return replace(
         result,

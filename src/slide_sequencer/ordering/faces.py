@@ -12,6 +12,8 @@ REACH = 3
 FACE_UP = 1.0
 #: A face is told only at these log odds. A wrong flip swaps the hemispheres, so they are high.
 SURE = 3.0
+#: Log odds that no evidence outweighs.
+HELD = 1e3
 
 _STATES = np.array(list(product((1, -1), repeat=REACH)))  # the latest section last
 
@@ -32,18 +34,21 @@ def find_faces(odds: Array) -> tuple[Array, Array]:
         The sections whose face cannot be told.
     """
     n = len(odds)
-    prior = np.full(n, FACE_UP)
-    lead = _leads(odds, prior)
     # Flipping all changes no pair, so one section is held: the one most firmly tied to others.
-    ties = np.abs(odds[:, 0])
-    anchor = int(np.convolve(np.minimum(ties, 2 * SURE), np.ones(9))[4 : n + 4].argmax())
-    prior[anchor] = 1e3 if lead[anchor] >= 0 else -1e3
+    ties = np.minimum(np.abs(odds[:, 0]), 2 * SURE)
+    anchor = int(np.convolve(ties, np.bartlett(11))[5 : n + 5].argmax())
+    prior = np.full(n, FACE_UP)
+    prior[anchor] = np.copysign(HELD, _leads(odds, prior)[anchor])
     lead = _leads(odds, prior)
-    if np.count_nonzero(lead < -SURE) > n / 2:
-        lead = -lead
-    unsure = np.abs(lead) < SURE
-    unsure[anchor] = n > 1 and bool(np.delete(unsure, anchor).all())
-    return (lead < 0) & ~unsure, unsure
+    # Where few sections lie face down, it takes more to believe it of one.
+    prior[np.arange(n) != anchor] = max(FACE_UP, np.log((n + 1) / ((lead < -SURE).sum() + 1)))
+    wary = _leads(odds, prior)
+    if (wary < -SURE).sum() > n / 2:
+        lead, wary = -lead, -wary
+    mirrored = np.maximum(lead, wary) < -SURE
+    unsure = ~mirrored & (lead < SURE)
+    unsure[anchor] = unsure.sum() == n - 1 > 0
+    return mirrored, unsure
 
 
 def _leads(odds: Array, prior: Array) -> Array:

@@ -1,7 +1,8 @@
 """What every solver is given and what it returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -32,6 +33,16 @@ class Constraints:
             tuple(sorted((join[0], join[1]) for join in joins if len(join) == 2)),
             *(index.get(end) if end else None for end in (arrangement.first, arrangement.last)),
         )
+
+    def __le__(self, other: "Constraints") -> bool:
+        """Return whether `other` demands all that these do."""
+        pins = {self.first, self.last} <= {None, other.first, other.last}
+        return pins and set(self.joins) <= set(other.joins)
+
+    def kept_by(self, order: Sequence[int]) -> bool:
+        """Return whether an order keeps the constraints, in one direction or the other."""
+        joins = {(min(pair), max(pair)) for pair in pairwise(order)}
+        return self <= Constraints(tuple(joins), order[0], order[-1])
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,10 @@ from dataclasses import replace
 
 from slide_sequencer.evidence import Evidence
 from slide_sequencer.solvers.base import Constraints, Parameters, Solution, Solver
+from slide_sequencer.solvers.match.exploring import compare_likely
 from slide_sequencer.solvers.match.strangers import find_strangers
-from slide_sequencer.solvers.match.tracing import compare_likely, trace
+from slide_sequencer.solvers.match.tracing import trace
 from slide_sequencer.solvers.match.zooming import look
-
-#: When an order is checked, each of its joins is worth this much more than the images say.
-TRUST = 0.06
 
 
 def match(evidence: Evidence, *, from_current: bool = False) -> Solution:
@@ -36,12 +34,8 @@ def match(evidence: Evidence, *, from_current: bool = False) -> Solution:
     staying = tuple(s for s in arrangement.placed if s in seen.index and s not in aside)
     if aside:
         seen = look(replace(result, arrangement=replace(arrangement, order=staying)), work=seen.work)
-    order = trace(
-        seen,
-        Constraints.of(arrangement, seen.index),
-        favoured=[seen.index[s] for s in staying] if from_current else (),
-        favour=TRUST,
-    )
+    trusted = [seen.index[section] for section in staying] if from_current else []
+    order = trace(seen, Constraints.of(arrangement, seen.index), trusted)
     return Solution(
         [evidence.index[seen.sections[i].id] for i in order],
         {evidence.index[section]: reason for section, reason in aside.items()},

@@ -7,11 +7,9 @@ from slide_sequencer.evidence.likeness import Likeness
 
 #: An image is faint if it has less than this share of the series' usual contrast.
 FAINT = 0.15
-#: A section belongs if it shares with some other this much of what sections usually share with
-#: their likest. Torn sections and lone tips stay above it.
-BELONGS = 0.15
-#: A faint image, whose dust may match by chance, must share this much.
-BELONGS_IF_FAINT = 0.4
+#: A section belongs if it has, with some other, this share of the detail that sections usually
+#: share with their likest; or, unless it is faint, this share of their usual layout.
+DETAIL, LAYOUT = 0.3, 0.7
 
 
 def find_strangers(evidence: Evidence) -> dict[int, str]:
@@ -19,8 +17,12 @@ def find_strangers(evidence: Evidence) -> dict[int, str]:
     contrast = np.array([frame.survey.contrast for frame in evidence.frames])
     faint = contrast <= FAINT * np.median(contrast)
     # Blank glass matches other blank glass, so faint images vouch for none.
-    shared = np.nan_to_num(Likeness(evidence).detail)[:, ~faint].max(axis=1, initial=0)
-    strange = shared < np.where(faint, BELONGS_IF_FAINT, BELONGS) * np.median(shared)
+    likeness = Likeness(evidence)
+    detail, layout = (
+        np.nan_to_num(measure)[:, ~faint].max(axis=1, initial=0)
+        for measure in (likeness.detail, likeness.layout)
+    )
+    strange = (detail < DETAIL * np.median(detail)) & (faint | (layout < LAYOUT * np.median(layout)))
     return {
         i: "blank: no tissue was found" if faint[i] else "foreign: it matches no other section"
         for i in np.flatnonzero(strange).tolist()

@@ -11,7 +11,8 @@ from slide_sequencer.evidence.likeness import Likeness
 from slide_sequencer.measures.canvas import SIDE
 from slide_sequencer.measures.similarity import fit
 from slide_sequencer.model import Pose, Result, SectionId, Work
-from slide_sequencer.solvers.match.tracing import compare_along, trace
+from slide_sequencer.solvers.match.exploring import compare_along
+from slide_sequencer.solvers.match.tracing import trace
 
 Frames = dict[SectionId, Frame]
 
@@ -20,8 +21,8 @@ Frames = dict[SectionId, Frame]
 SOURCE_PIXELS, LOOKS, FEWEST = 0.8, 4, 8
 #: A look suffices if likeness falls with the distance in its order this often.
 STEADY = 0.95
-#: A closer look is tried only if sections three apart still share this much detail.
-THIN_CUT = 0.3
+#: A closer look is tried, and trusted, only while sections three apart share this much detail.
+THIN_CUT = 0.2
 #: It sees less of the tissue, so it must be this much steadier than the whole.
 CLEARLY_STEADIER = 0.05
 
@@ -55,9 +56,11 @@ def _best_frames(result: Result, frames: Frames, work: Work) -> Frames:
         lags = [likeness.detail[order[:-lag], order[lag:]] for lag in (1, 2, 3)]
         falls = [near[ends] > far for near, far in zip(lags, lags[1:]) for ends in (np.s_[1:], np.s_[:-1])]
         steadiness = float(np.concatenate(falls).mean())
+        if np.median(lags[2]) < THIN_CUT:
+            break
         if steadiness > to_beat:
             best, to_beat = frames, steadiness + (0 if closer else CLEARLY_STEADIER)
-        if steadiness >= STEADY or np.median(lags[2]) < THIN_CUT or not can_zoom:
+        if steadiness >= STEADY or not can_zoom:
             break
         frames = frames | _closer(evidence, likeness)
     return best
