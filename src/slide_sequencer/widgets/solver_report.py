@@ -23,6 +23,7 @@ class Report(QWidget):
         self.summary = plain_label()
         self.sections = QListWidget()
         self.sections.setWordWrap(True)
+        self.sections.setSpacing(4)
         self.sections.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.sections.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.sections.setFixedHeight(LIST_HEIGHT)
