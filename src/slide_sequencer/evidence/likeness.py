@@ -16,6 +16,8 @@ from slide_sequencer.model import Array
 
 #: The measures of `compare` that add up to shared detail, which tells close neighbours apart.
 DETAIL = {"fine": 0.8, "inner": 0.24, "spots": 0.32}
+#: What a section shares with itself, about.
+IDENTICAL = 1.25
 #: The squared difference of layouts. It is small among close neighbours and rules where none are.
 LAYOUT = 0.4
 #: The squared differences of `Traits.length` and `Traits.grain`.
@@ -24,7 +26,7 @@ LENGTH, GRAIN = 0.55, 0.5
 TRAIT_NOISE = 0.1
 #: Beyond this difference, as when a lobe is lost, the cost grows only in proportion.
 TRAIT_LEAP = 0.3
-#: `Traits.size` of an end. Specimens taper, so a series rarely passes through its smallest sections.
+#: `Traits.size` of an end. Specimens taper, so the smallest sections are rarely inside.
 TAPER = 0.08
 #: Detail shared by sections two places apart, which bridges a damaged section.
 SECOND_NEIGHBOURS = 0.1
@@ -104,7 +106,7 @@ class Likeness:
         other = rare, common[known[np.ix_(rare, common)].argmax(axis=1)]
         if not (self.compared[own].all() and self.compared[other].all()):
             return
-        steps = [np.median(np.abs(self._length[a] - self._length[b])) for a, b in (own, other)]
+        steps = [float(np.median(abs(self._length[a] - self._length[b]))) for a, b in (own, other)]
         ranks = np.argsort(np.argsort(-known[np.ix_(other[1], common)], axis=1), axis=1)
         onward = np.searchsorted(common, other[1])[known[np.ix_(rare, rare)].argmax(axis=1)]
         in_step = (ranks[np.arange(len(rare)), onward] < NEAR).mean()

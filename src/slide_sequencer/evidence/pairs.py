@@ -108,7 +108,7 @@ class Evidence:
             likeness = pose_free_likeness(np.array([each.image for each in prepared]))
             wanted = likeness >= np.partition(likeness, n - SHORTLIST)[:, n - SHORTLIST, None]
         pairs = np.argwhere(np.triu(wanted | wanted.T, 1))
-        found = self._search(QUICK, list(map(tuple, pairs.tolist())))
+        found = self._search(QUICK, [(i, j) for i, j in pairs.tolist()])
         coarse = np.full((n, n), -np.inf, "f4")
         coarse[tuple(pairs.T)] = np.reshape(found, (-1, 2, 4))[..., 0].max(axis=1)
         return np.maximum(coarse, coarse.T)

@@ -13,7 +13,7 @@ FEWEST, LEAST_SHARE = 3, 0.1
 
 
 def find_stains(evidence: Evidence) -> Array:
-    """Number the stains, from 0 for the commonest. An odd section counts with the commonest."""
+    """Return each section's stain, from 0 for the commonest, which takes in odd sections."""
     looks = np.array([(*frame.survey.tint, frame.dark) for frame in evidence.frames], "f4")
     looks, each = np.unique(looks.reshape(-1, 4).round(2), axis=0, return_inverse=True)
     near = np.linalg.norm(looks[:, None] - looks, axis=2) <= TINT_STEP

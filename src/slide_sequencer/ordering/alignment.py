@@ -44,7 +44,7 @@ def align(evidence: Evidence, order: Sequence[int]) -> tuple[dict[SectionId, Pos
             mirrored[at], unsure[at] = hand.mirrored, False
 
     turned = mirrored[:, None] != mirrored[_earlier(len(order))]
-    lacking = np.flatnonzero(np.isnan(_pick(fits, turned)[1:, 0]))
+    lacking = np.flatnonzero(np.isnan(_pick(fits, turned)[1:, 0])).tolist()
     if evidence.compare([(order[at], order[at + 1]) for at in lacking], both=True):
         fits, steps = _steps(evidence, order)
     angles, shifts = _fit_poses(_pick(fits, turned), _pick(steps, turned), mirrored)
@@ -59,7 +59,7 @@ def align(evidence: Evidence, order: Sequence[int]) -> tuple[dict[SectionId, Pos
         if hand and hand.angle is not None:
             pose = replace(pose, angle=hand.angle)
         poses[section] = arrangement.orientation @ pose @ Pose(shift_y=down, shift_x=across)
-    return poses, [order[at] for at in np.flatnonzero(unsure)]
+    return poses, [order[at] for at in np.flatnonzero(unsure).tolist()]
 
 
 def _earlier(n: int) -> Array:
@@ -129,23 +129,26 @@ def _fit_poses(fits: Array, steps: Array, mirrored: Array) -> tuple[Array, Array
     angles -= np.angle(np.exp(1j * np.radians(angles)).sum(), deg=True)
 
     moves = (steps[..., 1] + 1j * face * steps[..., 2]) * np.exp(1j * np.radians(angles))[earlier]
-    shifts, _ = _fit_differences(None, moves, weights)
+    shifts, _ = _fit_differences(_least_squares(moves, weights), moves, weights)
     return angles, shifts - np.median(shifts.real) - 1j * np.median(shifts.imag)
 
 
-def _fit_differences(start: Array | None, wanted: Array, weights: Array) -> tuple[Array, Array]:
-    """Find values whose differences from the earlier ones are as wanted, discounting outliers."""
-    n, earlier = len(wanted), _earlier(len(wanted))
-    values, trust = start, weights
+def _fit_differences(values: Array, wanted: Array, weights: Array) -> tuple[Array, Array]:
+    """Improve `_least_squares` values by discounting outliers; also return the weights left."""
     for _ in range(4):
-        if values is not None:
-            misses = np.abs(values[:, None] - values[earlier] - wanted) / TOLERANCE
-            trust = weights / (1 + misses**2)
-        bands = np.zeros((REACH + 1, n))
-        bands[-1] = trust.sum(axis=1) + np.bincount(earlier.ravel(), trust.ravel(), n)
-        bands[-1, 0] += 1  # holds the first value near 0
-        bands[:-1] = -trust.T[::-1]
-        pulls = (trust * wanted).sum(axis=1)
-        np.subtract.at(pulls, earlier, trust * wanted)
-        values = solveh_banded(bands[-min(n, REACH + 1) :] if n > 1 else bands[-1:], pulls)
+        misses = np.abs(values[:, None] - values[_earlier(len(values))] - wanted) / TOLERANCE
+        trust = weights / (1 + misses**2)
+        values = _least_squares(wanted, trust)
     return values, trust
+
+
+def _least_squares(wanted: Array, weights: Array) -> Array:
+    """Return the values whose differences from the earlier ones are nearest to those wanted."""
+    n, earlier = len(wanted), _earlier(len(wanted))
+    bands = np.zeros((REACH + 1, n))
+    bands[:-1] = -weights.T[::-1]
+    bands[-1] = weights.sum(axis=1) + np.bincount(earlier.ravel(), weights.ravel(), n)
+    bands[-1] += 1e-9 * bands[-1].max()  # differences leave the mean open
+    pulls = (weights * wanted).sum(axis=1)
+    np.subtract.at(pulls, earlier, weights * wanted)
+    return solveh_banded(bands[-n:], pulls)

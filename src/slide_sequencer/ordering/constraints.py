@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from slide_sequencer.model import Arrangement, Join, SectionId, join_of
+from slide_sequencer.model import Arrangement, SectionId, join_of
+from slide_sequencer.model.edits import with_order
 from slide_sequencer.solvers.base import Constraints
 
 
@@ -70,12 +71,5 @@ def rearranged(
     order: list[SectionId | None] = [None] * gaps.get(None, 0)
     for section in placed:
         order += [section, *[None] * gaps.get(section, 0)]
-    confirmed: frozenset[Join] = arrangement.confirmed & frozenset(joins)
-    return replace(
-        arrangement,
-        order=tuple(order),
-        aside={s: why for s, why in {**arrangement.aside, **aside}.items() if s not in staying},
-        confirmed=confirmed,
-        first=arrangement.first if arrangement.first in placed[:1] else None,
-        last=arrangement.last if arrangement.last in placed[-1:] else None,
-    )
+    left_out = {s: why for s, why in {**arrangement.aside, **aside}.items() if s not in staying}
+    return with_order(replace(arrangement, aside=left_out), order)

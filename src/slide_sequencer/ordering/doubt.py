@@ -44,11 +44,15 @@ class Doubt:
         The evidence, with the sections near each other in `order` compared.
     supported
         Whether the images form a series at all.
+    best
+        The order that the images support most.
+    sorted_by_stain
+        Whether that order keeps each of several stains together.
     """
 
     def __init__(self, evidence: Evidence, order: Sequence[int]) -> None:
         constraints = Constraints.of(evidence.result.arrangement, evidence.index)
-        best = trace(evidence, constraints)
+        self.best = best = trace(evidence, constraints)
         compare_along(evidence, order)
         self.likeness = Likeness(evidence)
         joins = best[:-1], best[1:]
@@ -65,6 +69,11 @@ class Doubt:
         strength = detail / (USUAL_DETAIL * np.maximum(usual, np.median(detail) / 2) + 1e-6)
         self._safety = np.minimum(margin / self._safe, 1 + 5 * (strength - 1))
 
+        changes = np.flatnonzero(np.diff(self.likeness.stains[best]))
+        self.sorted_by_stain = bool(0 < len(changes) <= 2 * self.likeness.stains.max())
+        if self.sorted_by_stain:
+            self._safety[changes] = np.minimum(self._safety[changes], 0)
+
     def confidences(self, a: Sequence[int], b: Sequence[int]) -> Array:
         """Return the confidence, from 0 to 1, that each of `a` lies next to each of `b`."""
         first, second = np.sort([self._position[list(a)], self._position[list(b)]], axis=0)
@@ -72,6 +81,10 @@ class Doubt:
         rival = np.minimum(self._worth[first], self._worth[second - 1])
         short = np.minimum(self.likeness.joins[a, b] - rival, 0) / (4 * self._safe[first])
         safety = np.where(second - first == 1, self._safety[first], short)
-        # A tie with another order maps to 0.5, and a safe margin to DOUBTFUL.
-        odds = (DOUBTFUL / (1 - DOUBTFUL)) ** np.clip(safety, -9, 9 if self.supported else 0)
-        return odds / (1 + odds)
+        return confidence(safety if self.supported else np.minimum(safety, 0))
+
+
+def confidence(safety: Array) -> Array:
+    """Map 0, a tie with another order, to 0.5, and 1, a safe margin, to `DOUBTFUL`."""
+    odds = (DOUBTFUL / (1 - DOUBTFUL)) ** np.clip(safety, -9, 9)
+    return odds / (1 + odds)

@@ -66,17 +66,23 @@ def score_order(found: Sequence[Hashable], reference: Sequence[Hashable]) -> Agr
         tau=abs(float(kendalltau(ranks, range(len(ranks))).statistic)),
         rho=abs(float(spearmanr(ranks, range(len(ranks))).statistic)),
         wrong_joins=int((np.abs(np.diff(ranks)) != 1).sum()) + missing,
-        moves=len(reference) - max(_longest_rise(ranks.tolist()), _longest_rise((-ranks).tolist())),
+        moves=len(reference) - max(len(longest_rise(way.tolist())) for way in (ranks, -ranks)),
         missing=missing,
         sections=sections,
         ranks=tuple(ranks.tolist()),
     )
 
 
-def _longest_rise(values: list[int]) -> int:
-    """Return the length of the longest increasing subsequence."""
+def longest_rise(values: Sequence[int]) -> set[int]:
+    """Return a longest increasing subsequence of distinct values."""
     lowest_ends: list[int] = []
+    before: dict[int, int | None] = {}
     for value in values:
         length = bisect_left(lowest_ends, value)
+        before[value] = lowest_ends[length - 1] if length else None
         lowest_ends[length : length + 1] = [value]
-    return len(lowest_ends)
+    rise, last = set(), max(lowest_ends, default=None)
+    while last is not None:
+        rise.add(last)
+        last = before[last]
+    return rise

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from slide_sequencer.evidence import Evidence
 from slide_sequencer.model import InputError, Result, Run, Work
-from slide_sequencer.ordering.assessing import assess
+from slide_sequencer.ordering.assessing import assess_with_notes
 from slide_sequencer.ordering.constraints import directed, fit_constraints, rearranged
-from slide_sequencer.ordering.reporting import list_moves, notes_on
+from slide_sequencer.ordering.reporting import list_moves
 from slide_sequencer.solvers import DEFAULT_SOLVER, get_solver
 from slide_sequencer.solvers.base import Constraints, Solution
 from slide_sequencer.solvers.match import match
@@ -66,13 +66,14 @@ def solve(
     ids = [section.id for section in evidence.sections]
     order = directed([ids[i] for i in fit_constraints(solution.order, constraints)], arrangement)
     aside = evidence.unreadable | {ids[i]: reason for i, reason in solution.aside.items()}
-    solved = assess(replace(result, arrangement=rearranged(arrangement, order, aside)), work=work)
+    solved = replace(result, arrangement=rearranged(arrangement, order, aside))
+    solved, notes = assess_with_notes(solved, work=work)
     run = Run(
         solver,
         options.model_dump(),
         seed,
         from_current,
-        notes=solution.notes + notes_on(solved),
+        notes=solution.notes + notes,
         moves=list_moves(result, solved) if from_current else (),
         order=tuple(order),
         details=solution.details,

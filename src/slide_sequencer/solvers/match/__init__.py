@@ -33,7 +33,9 @@ def match(evidence: Evidence, *, from_current: bool = False) -> Solution:
     }
     staying = tuple(s for s in arrangement.placed if s in seen.index and s not in aside)
     if aside:
-        seen = look(replace(result, arrangement=replace(arrangement, order=staying)), work=seen.work)
+        seen = look(
+            replace(result, arrangement=replace(arrangement, order=staying)), work=seen.work
+        )
     trusted = [seen.index[section] for section in staying] if from_current else []
     order = trace(seen, Constraints.of(arrangement, seen.index), trusted)
     return Solution(

@@ -22,7 +22,9 @@ def find_strangers(evidence: Evidence) -> dict[int, str]:
         np.nan_to_num(measure)[:, ~faint].max(axis=1, initial=0)
         for measure in (likeness.detail, likeness.layout)
     )
-    strange = (detail < DETAIL * np.median(detail)) & (faint | (layout < LAYOUT * np.median(layout)))
+    strange = (detail < DETAIL * np.median(detail)) & (
+        faint | (layout < LAYOUT * np.median(layout))
+    )
     return {
         i: "blank: no tissue was found" if faint[i] else "foreign: it matches no other section"
         for i in np.flatnonzero(strange).tolist()

@@ -24,5 +24,5 @@ def find_homes(likeness: Likeness, order: Sequence[int]) -> set[Pair]:
     between = np.minimum(detail[:, :-1], detail[:, 1:])
     homes = between.argmax(axis=1)
     best = between.max(axis=1)
-    strays = np.flatnonzero((best > CLEARLY_LIKER * beside) & (best < along[homes]))
+    strays = np.flatnonzero((best > CLEARLY_LIKER * beside) & (best < along[homes])).tolist()
     return {(order[at], order[homes[at] + side]) for at in strays for side in (0, 1)}

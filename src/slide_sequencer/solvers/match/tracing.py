@@ -22,12 +22,10 @@ FIXED = 100.0
 #: What is added to the worth of a join from `find_homes`.
 HOME = 0.3
 #: When an order is checked, each of its joins is worth this much more than the images say.
-TRUST = 0.06
+TRUST = 0.05
 
 
-def trace(
-    evidence: Evidence, constraints: Constraints = Constraints(), trusted: Sequence[int] = ()
-) -> list[int]:
+def trace(evidence: Evidence, constraints: Constraints, trusted: Sequence[int] = ()) -> list[int]:
     """Return the order of the greatest worth.
 
     Parameters

@@ -1,6 +1,7 @@
 """Choose the scale at which a series is compared."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
@@ -11,6 +12,7 @@ from slide_sequencer.evidence.likeness import Likeness
 from slide_sequencer.measures.canvas import SIDE
 from slide_sequencer.measures.similarity import fit
 from slide_sequencer.model import Pose, Result, SectionId, Work
+from slide_sequencer.solvers.base import Constraints
 from slide_sequencer.solvers.match.exploring import compare_along
 from slide_sequencer.solvers.match.tracing import trace
 
@@ -50,11 +52,13 @@ def _best_frames(result: Result, frames: Frames, work: Work) -> Frames:
         can_zoom = np.median([frame.span for frame in evidence.frames]) / 2 >= SOURCE_PIXELS * SIDE
         if not (closer or can_zoom):
             break
-        order = trace(evidence)
+        order = trace(evidence, Constraints())
         compare_along(evidence, order)
         likeness = Likeness(evidence)
         lags = [likeness.detail[order[:-lag], order[lag:]] for lag in (1, 2, 3)]
-        falls = [near[ends] > far for near, far in zip(lags, lags[1:]) for ends in (np.s_[1:], np.s_[:-1])]
+        falls = [
+            near[ends] > far for near, far in pairwise(lags) for ends in (np.s_[1:], np.s_[:-1])
+        ]
         steadiness = float(np.concatenate(falls).mean())
         if np.median(lags[2]) < THIN_CUT:
             break
