@@ -95,7 +95,7 @@ class Likeness:
         # An end has one join fewer, so this adds a constant less the sizes of the two ends.
         first = self.joins + TAPER * np.add.outer(self._size, self._size)
         np.fill_diagonal(first, first.min())
-        least = np.fmin.reduce(self.detail, axis=1, initial=1)
+        least: Array = np.fmin.reduce(self.detail, axis=1, initial=1)
         second = np.where(self.compared, self.detail, np.minimum.outer(least, least))
         return [first, SECOND_NEIGHBOURS * second]
 

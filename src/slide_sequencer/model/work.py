@@ -1,13 +1,20 @@
 """How long work runs, reports, stops and fails."""
 
 import os
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
+from threadpoolctl import ThreadpoolController
+
 T = TypeVar("T")
+
+#: More threads than this only contend for the interpreter.
+MOST_THREADS = 8
 
 Progress = Callable[[str, int, int], None]
 """Called with a step's name, the items done and their total. It may raise `Cancelled`."""
@@ -19,6 +26,32 @@ class InputError(ValueError):
 
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""
+
+
+class _Threads:
+    """Thread pools, during any of which BLAS keeps to one thread instead of fighting them."""
+
+    def __init__(self) -> None:
+        self._lock, self._limit, self._pools = threading.Lock(), ExitStack(), 0
+        self._libraries = cache(ThreadpoolController)
+
+    @contextmanager
+    def pool(self) -> Iterator[Executor]:
+        with self._lock:
+            if not self._pools:
+                self._limit.enter_context(self._libraries().limit(limits=1, user_api="blas"))
+            self._pools += 1
+        try:
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as executor:
+                yield executor
+        finally:
+            with self._lock:
+                self._pools -= 1
+                if not self._pools:
+                    self._limit.close()
+
+
+_threads = _Threads()
 
 
 @dataclass(frozen=True)
@@ -45,7 +78,7 @@ class Work:
         if not calls:
             return []
         self.report(step, 0, len(calls))
-        pool = nullcontext(self.executor) if self.executor else ThreadPoolExecutor(os.cpu_count())
+        pool = nullcontext(self.executor) if self.executor else _threads.pool()
         with pool as executor:
             futures = [executor.submit(function, *call) for call in calls]
             results = []
