@@ -1,3 +1,5 @@
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -5,6 +7,14 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    """Keep window tests from starting without a screen, where Qt would end the process."""
+    screen = sys.platform != "linux" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
+    if "qapp" in item.fixturenames and not screen:
+        stop = pytest.fail if os.getenv("CI") else pytest.skip
+        stop("needs a screen: run the tests under xvfb-run, as the README shows")
 
 
 @pytest.fixture(autouse=True)
