@@ -43,6 +43,17 @@ def test_saved_work_opens_and_scores_as_the_same(folder, tmp_path, name):
     assert slide_sequencer.score(result, "names").wrong_joins > 3
 
 
+def test_a_reference_needs_only_the_names(sample, folder, tmp_path):
+    result, table = slide_sequencer.order(folder), tmp_path / "truth.csv"
+    names = [f"{index}.png" for index in np.argsort(sample[1])]
+    table.write_text("\n".join(["file", f"{folder.name}\\{names[0]}", *names[1:]]))
+    score = slide_sequencer.score(result, table)
+    assert (score.wrong_joins, len(score.sections)) == (0, 10)
+    table.write_text("file\n0.png\nother.png")
+    with pytest.raises(slide_sequencer.InputError, match="row 3: there is no file other"):
+        slide_sequencer.score(result, table)
+
+
 def test_a_series_without_poses_is_aligned_for_the_export(folder, tmp_path):
     done = slide_sequencer.export(folder, tmp_path / "x.ome.tif", align=True)
     again = slide_sequencer.open(done.table)

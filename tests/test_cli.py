@@ -83,6 +83,21 @@ def test_order_keeps_what_an_edited_table_decides():
     assert "05" in order or "50" in order
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".sequencer.json"])
+def test_order_keeps_a_copy_of_the_work_that_it_replaces(capsys, suffix):
+    out = Path(f"order{suffix}")
+    for _ in range(2):
+        assert run(f"order slides --out {out}") == 0
+    assert list(Path().glob("order*")) == [out]
+    edited = out.read_bytes() + b"\n"
+    for _ in range(2):
+        out.write_bytes(edited)
+        assert run(f"order slides --out {out}") == 0
+    [kept] = set(Path().glob("order*")) - {out}
+    assert (kept.name, kept.read_bytes()) == (f"order.earlier-1{suffix}", edited)
+    assert kept.name in capsys.readouterr().err
+
+
 def test_solver_options_come_from_its_parameters(capsys):
     assert run("order --solver som --help") == 0
     assert "--restarts" in capsys.readouterr().out
@@ -109,7 +124,6 @@ def test_slides_with_several_sections_are_pointed_out_and_split(capsys):
     [
         ("order nowhere --out o.csv", "nowhere does not exist"),
         ("order slides --out notes.csv", "notes.csv exists and is not an order table"),
-        ("order slides --out old.sequencer.json", "may hold other work"),
         ("order slides --out slides", "source image"),
         ("order slides --out o.tif", "must end in .csv"),
         ("order slides --out notes.csv/o.csv", "cannot be written"),
@@ -127,8 +141,7 @@ def test_slides_with_several_sections_are_pointed_out_and_split(capsys):
     ],
 )
 def test_bad_input_ends_with_its_cause_and_changes_nothing(capsys, tmp_path, command, cause):
-    for name in ("notes.csv", "old.sequencer.json"):
-        Path(name).write_text("mine")
+    Path("notes.csv").write_text("mine")
     before = set(tmp_path.rglob("*"))
     assert run(command) == 2
     assert cause in capsys.readouterr().err

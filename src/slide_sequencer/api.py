@@ -10,6 +10,7 @@ from slide_sequencer import writers
 from slide_sequencer.model import InputError, Progress, Result, Series, Work
 from slide_sequencer.readers import read_series
 from slide_sequencer.solvers import DEFAULT_SOLVER
+from slide_sequencer.writers import save as save
 
 if TYPE_CHECKING:
     from slide_sequencer.ordering.scoring import Agreement
@@ -44,8 +45,8 @@ def open(
         Called with a step's name, the items done and their total. It may raise `Cancelled`.
     **options
         For files, `group_channels`. For arrays, `names`, `rgb`, `channel_axis`, `pixel_size` and
-        `spacing`. For a project file, `folder` if the images were moved, or `series` if they are
-        arrays.
+        `spacing`. For a table or project file, the open `series` in which to look for its
+        sections. For a project file, `folder` if the images were moved.
 
     Returns
     -------
@@ -184,32 +185,6 @@ def export(
     return checked
 
 
-def save(result: Result, path: PathLike) -> None:
-    """Write the order table (``.csv``) or the project file (``.sequencer.json``).
-
-    It replaces an earlier table or project file, and nothing else.
-
-    Raises
-    ------
-    InputError
-        If something else lies at `path`, or it cannot be written.
-    """
-    check_save(result, path := Path(path).expanduser())
-    (writers.write_project if writers.is_project(path) else writers.write_table)(result, path)
-
-
-def check_save(result: Result, path: Path) -> None:
-    """Raise the `InputError` with which `save` would refuse a path, before any long work."""
-    folder = next(filter(os.path.exists, path.absolute().parents), path)
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"{path} cannot be written: {folder} is read-only.")
-    if path.name.lower().endswith(writers.PROJECT_SUFFIX):
-        return
-    writers.check_table_path(result, path)
-    if path.suffix.lower() != ".csv":
-        raise InputError(f"The name {path.name} must end in .csv or {writers.PROJECT_SUFFIX}.")
-
-
 def score(result: Result, reference: Result | PathLike) -> "Agreement":
     """Score an order against a reference: Kendall's τ, Spearman's ρ, wrong joins and moves.
 
@@ -217,13 +192,16 @@ def score(result: Result, reference: Result | PathLike) -> "Agreement":
     ----------
     reference
         Another result on the same images, an order table, a project file, or ``"names"`` for
-        the order of the sections' names.
+        the order of the sections' names. A table needs only the column ``file``, with names
+        that tell the sections apart.
     """
     from slide_sequencer.model.edits import sort_by_name
     from slide_sequencer.ordering.scoring import score_order
 
     if reference == "names":
         truth = sort_by_name(Result.as_read(result.series).arrangement, result.series)
+    elif _is_saved_work(reference):
+        truth = open(reference, series=result.series).arrangement
     else:
         truth = open(reference).arrangement
     return score_order(result.arrangement.placed, truth.placed)

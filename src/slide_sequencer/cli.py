@@ -153,10 +153,7 @@ def _order(options: argparse.Namespace) -> None:
         raise InputError("--no-grouping is for images: a table or project file lists its channels.")
     if saved_work and len(options.inputs) > 1:
         _say(f"{saved_work[0]} is left out: a table or project file must be the only input.")
-    out = options.out
-    is_input = any(Path(path).resolve() == out.resolve() for path in saved_work)
-    if writers.is_project(out) and out.exists() and not is_input:
-        raise InputError(f"{out} exists and may hold other work. Choose another name.")
+    out = options.out.expanduser()
     parameters = {
         name.removeprefix("parameter "): value
         for name, value in vars(options).items()
@@ -173,7 +170,7 @@ def _order(options: argparse.Namespace) -> None:
             **reading,
         )
         _say(*opened.series.notices)
-        api.check_save(opened, out)
+        writers.check_save(opened, out)
         result = api.order(
             opened,
             options.solver,
@@ -183,7 +180,8 @@ def _order(options: argparse.Namespace) -> None:
             progress=progress,
             **parameters,
         )
-    api.save(result, out)
+    if kept := api.save(result, out):
+        _say(f"The earlier {out.name} is kept as {kept.name}.")
     by_id = result.series.by_id
     _say(*(f"Set aside {by_id[s].name}: {why}" for s, why in result.arrangement.aside.items()))
     _say(*_findings(result), _summary(result, out), stream=sys.stdout)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tifffile
+import zarr
 
 from slide_sequencer import __version__
 from slide_sequencer.model import Cancelled, InputError, Result, Work
@@ -135,7 +136,7 @@ def test_an_edited_table_survives_the_next_export(plain, tmp_path, format):
     edited = table.read_bytes()
     for _ in range(2):
         export(plain, out, format=format, overwrite=True)
-    assert [kept.read_bytes() for kept in table.parent.glob("*.edited-*.csv")] == [edited]
+    assert [kept.read_bytes() for kept in table.parent.glob("*.earlier-*.csv")] == [edited]
 
 
 def test_what_the_user_put_into_an_export_survives(plain, tmp_path):
@@ -144,9 +145,31 @@ def test_what_the_user_put_into_an_export_survives(plain, tmp_path):
     (out / "notes.txt").write_text("mine")
     again = Export(plain, out, format="quicknii")
     again.write(overwrite=True)
-    assert (out / "quicknii.edited-1.json").read_text() == "anchored"
+    assert (out / "quicknii.earlier-1.json").read_text() == "anchored"
     assert (out / "notes.txt").read_text() == "mine"
-    assert "quicknii.edited-1.json" in again.notes[-1]
+    assert "quicknii.earlier-1.json" in again.notes[-1]
+
+
+@pytest.mark.parametrize("other", ["scan", "labels", ".git"])
+def test_only_an_untouched_zarr_export_is_replaced(plain, tmp_path, contents, other):
+    out = tmp_path / "x.ome.zarr"
+    if other == "scan":
+        zarr.create_group(out).create_array("0", data=np.ones((4, 4)))
+    else:
+        if other == "labels":
+            export(plain, out)
+        (out / other).mkdir(parents=True)
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="holds other data"):
+        export(plain, out, overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_the_working_folder_is_not_replaced(plain, tmp_path, monkeypatch):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    with pytest.raises(InputError, match="in use"):
+        export(plain, ".", format="files")
 
 
 def test_promotion_and_resampling_are_recorded(tmp_path):

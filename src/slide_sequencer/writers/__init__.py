@@ -6,7 +6,8 @@ from slide_sequencer.writers.formats import FORMATS
 from slide_sequencer.writers.paths import PROJECT_SUFFIX, is_project, is_table
 from slide_sequencer.writers.project_file import read_project, write_project
 from slide_sequencer.writers.relocating import ImagesNotFound
-from slide_sequencer.writers.table import check_table_path, write_table
+from slide_sequencer.writers.saving import check_save, save
+from slide_sequencer.writers.table import write_table
 from slide_sequencer.writers.table_reading import read_table
 
 __all__ = [
@@ -15,12 +16,13 @@ __all__ = [
     "Export",
     "ImagesNotFound",
     "atomic",
-    "check_table_path",
+    "check_save",
     "export",
     "is_project",
     "is_table",
     "read_project",
     "read_table",
+    "save",
     "write_project",
     "write_table",
 ]

@@ -16,8 +16,8 @@ NOT_TEXT = ("=", "+", "-", "@", "'", "\t", "\r")
 #: A spreadsheet writes its truth values in its own language.
 TRUE = {"true", "yes", "y", "x", "1", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 FALSE = {"false", "no", "n", "", "0", "falsch", "faux", "falso", "onwaar"}
-#: No order table is larger; a file that is, is not read into memory.
-MAX_BYTES = 200_000_000
+#: What spreadsheets save in, where they write no byte-order mark.
+ENCODINGS = ("utf-8", locale.getencoding(), "cp1252")
 
 
 def as_text(text: str) -> str:
@@ -90,7 +90,12 @@ def read_rows(path: Path, key: str) -> list[Row]:
     InputError
         If the file cannot be read or has no such column.
     """
-    text = _read_text(path)
+    from bs4 import UnicodeDammit
+
+    try:
+        text = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     for delimiter in ",;\t":
         try:
             lines = list(
@@ -107,17 +112,6 @@ def read_rows(path: Path, key: str) -> list[Row]:
     raise InputError(
         f"{path.name} is not an order table: it must be CSV, with a column named '{key}'."
     )
-
-
-def _read_text(path: Path) -> str:
-    from bs4 import UnicodeDammit
-
-    try:
-        data = path.read_bytes() if path.stat().st_size <= MAX_BYTES else b""
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    encodings = ["utf-8", locale.getencoding(), "cp1252"]  # A byte-order mark comes before these.
-    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
 def _rows(

@@ -2,10 +2,8 @@
 
 import math
 import os
-import shutil
 from contextlib import ExitStack
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 
 from slide_sequencer.model import InputError, Result, Work
@@ -13,6 +11,7 @@ from slide_sequencer.readers import EXPORT_RECORD
 from slide_sequencer.stack import Stack
 from slide_sequencer.writers.atomic import atomic, write_text
 from slide_sequencer.writers.formats import FORMATS, choose_format
+from slide_sequencer.writers.keeping import keep
 from slide_sequencer.writers.paths import protect_sources
 from slide_sequencer.writers.record import not_as_recorded, record_text
 from slide_sequencer.writers.table import check_table_path, table_text
@@ -125,14 +124,18 @@ class Export:
         if self.format == "table":
             check_table_path(result, out)
         protect_sources(result.series, out)
-        if self._is_folder or self.format == "ome-zarr":
-            earlier = self.record if self._is_folder else out / "zarr.json"
-            if out.exists() and (not out.is_dir() or (_entries(out) and not earlier.is_file())):
-                raise InputError(
-                    f"{out} exists and is not an earlier export. Choose a new or empty folder."
-                )
-        elif out.exists() and not out.is_file():
-            raise InputError(f"{out} is not a file that can be replaced. Choose another name.")
+        if out.is_dir() and Path.cwd().is_relative_to(out.resolve()):
+            raise InputError(
+                f"The folder {out} is in use, and an export replaces it. Name a new one inside it."
+            )
+        if self._is_folder:
+            free = out.is_dir() and (not _entries(out) or self.record.is_file())
+        else:
+            free = self._writer.may_replace(out)
+        if out.exists() and not free:
+            raise InputError(
+                f"{out} is not an earlier export, or holds other data. Choose another name."
+            )
         if folders := [path for path in self.paths[1:] if path.is_dir()]:
             raise InputError(f"The folder {folders[0]} is in the way. Choose another name.")
 
@@ -159,11 +162,7 @@ class Export:
 
     def _keep(self, file: Path, folder: Path) -> None:
         """Copy what the user added to an earlier export, or edited in it, out of harm's way."""
-        names = (f"{file.stem}.edited-{n}{file.suffix}" if n else file.name for n in count())
-        free = (name for name in names if not (folder / name).exists())
-        name = next(name for name in free if name == file.name or not (file.parent / name).exists())
-        (shutil.copytree if file.is_dir() else shutil.copy2)(file, folder / name)
-        if name != file.name:
+        if (name := keep(file, folder).name) != file.name:
             self.notes.append(f"{file.name} had been edited, and is kept as {name}.")
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar, cast
 from urllib.parse import parse_qsl
 
@@ -17,6 +17,7 @@ from slide_sequencer.model import (
     Pose,
     Result,
     Run,
+    Section,
     SectionId,
     Series,
     Settings,
@@ -36,12 +37,18 @@ SIZES = 1e-6, 1e6
 ROUNDING = 0.5
 
 
-def read_table(path: Path, *, work: Work | None = None) -> Result:
+def read_table(path: Path, *, series: Series | None = None, work: Work | None = None) -> Result:
     """Open the sections that an order table lists, as it arranges them.
 
     Only the column ``file`` is needed. Where there is a column ``position``, it decides the
     order. What the table says of a join is dropped if the two are no longer neighbours, and the
     aligned poses are dropped if any join is new.
+
+    Parameters
+    ----------
+    series
+        Images that are already open. The table may call one by any end of its path that no
+        other has, such as its name.
 
     Raises
     ------
@@ -66,7 +73,7 @@ def read_table(path: Path, *, work: Work | None = None) -> Result:
         raise InputError(f"{path.name} puts no section in the stack.")
     numbers = {row.number for row in placed}
     aside = [row for row in rows if row.text("file") and row.number not in numbers]
-    series, ids = _open_sections(path, placed, aside, work)
+    series, ids = _open_sections(path, placed, aside, series, work)
 
     joins = {join_of(ids[a.number], ids[b.number]): a for a, b in _unbroken_joins(placed)}
     orientation = Pose(
@@ -130,14 +137,25 @@ def _in_stack(row: Row, position: float | None) -> bool:
 
 
 def _open_sections(
-    path: Path, placed: list[Row], aside: list[Row], work: Work | None
+    path: Path, placed: list[Row], aside: list[Row], known: Series | None, work: Work | None
 ) -> tuple[Series, dict[int, SectionId]]:
     """Return the series, and the section of each row number."""
     folder = path.resolve().parent
+    by_ending: dict[tuple[str, ...], list[Section]] = {}
+    for section in known.sections if known else ():
+        names = section.path.parts if section.path else ()
+        for start in range(len(names)):
+            by_ending.setdefault(names[start:], []).append(section)
     references: dict[tuple[Path, str], Row] = {}
     for row in (*placed, *aside):
-        file = referred_to(row.text("file"), folder)
-        other = references.setdefault((file, row.text("part")), row)
+        file, part = referred_to(row.text("file"), folder), row.text("part")
+        matches = by_ending.get(file.parts) or by_ending.get(
+            PureWindowsPath(row.text("file")).parts, []
+        )
+        matches = [s for s in matches if s.part == part] or ([] if part else matches)
+        if len(matches) == 1 and matches[0].path:
+            file, part = matches[0].path, matches[0].part
+        other = references.setdefault((file, part), row)
         if other is not row:
             raise row.error(f"{row.text('file')} is also listed in row {other.number}.")
     for (file, _), row in list(references.items())[: len(placed)]:

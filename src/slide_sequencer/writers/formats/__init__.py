@@ -26,11 +26,14 @@ class Writer:
     check
         Raises `InputError` if the format cannot hold the stack. Otherwise it returns what the
         user should know about how it is held. It reads no pixels.
+    may_replace
+        Whether what lies at a path may give way to this format. A plain folder goes by its record.
     """
 
     write: Callable[["Stack", Path, str, Work], None]
     size: Callable[["Stack"], int]
     check: Callable[["Stack"], list[str]] = lambda stack: []
+    may_replace: Callable[[Path], bool] = Path.is_file
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 import zarr
 
 from slide_sequencer.model import Work
+from slide_sequencer.readers import OUTPUT_MARK
 from slide_sequencer.stack import COARSEST_SIDE, Stack
 from slide_sequencer.writers.display import channel_display
 from slide_sequencer.writers.formats import Writer
@@ -21,6 +22,8 @@ from slide_sequencer.writers.streaming import (
 )
 
 FACTOR = 2
+#: File browsers leave these in any folder that they show.
+BROWSER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def write(stack: Stack, path: Path, name: str, work: Work) -> None:
@@ -51,6 +54,14 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
                     where = channel, position, slice(top, top + len(band))
                     arrays[level][where[kept]] = band[..., 0]
                     top += len(band)
+
+
+def may_replace(path: Path) -> bool:
+    """Return whether a folder is empty, or an earlier export to which nothing was added."""
+    names = {entry.name for entry in path.glob("*")} - BROWSER_FILES
+    if {name for name in names if not name.isdecimal()} != {"zarr.json"}:
+        return path.is_dir() and not names
+    return f'"software": "{OUTPUT_MARK}'.encode() in (path / "zarr.json").read_bytes()
 
 
 def _metadata(stack: Stack, levels: int, kept: slice) -> dict[str, Any]:
@@ -94,4 +105,4 @@ def _metadata(stack: Stack, levels: int, kept: slice) -> dict[str, Any]:
     }
 
 
-WRITER = Writer(write, lambda stack: raw_size(stack) * 4 // 3)
+WRITER = Writer(write, lambda stack: raw_size(stack) * 4 // 3, may_replace=may_replace)
