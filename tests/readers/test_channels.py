@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from slide_sequencer.readers import crop, is_grouped, read_series, reopen, source_files
+from slide_sequencer.sample import shuffled_sample
 
 
 @pytest.mark.parametrize(
@@ -24,7 +25,6 @@ from slide_sequencer.readers import crop, is_grouped, read_series, reopen, sourc
         ("s{n}_{c}.tif", "w1DAPI w2FITC", "DAPI FITC"),
         ("{c}-s{n}.tif", "C1 C2", None),
         ("{c}-s{n}_DAPI_GFP.tif", "C1 C2", None),
-        ("slide_z{n}{c}.tif", "c1 c2", None),
         ("s{n}_{c}.tif", "488 647", None),
         ("s{n}_{c}.tif", "green red", None),
         ("a&b, c%20 {n}_{c}.tif", "DAPI GFP", None),
@@ -79,7 +79,26 @@ def test_real_sections_are_never_merged(tmp_path, save, files):
 
 def test_files_of_different_sizes_are_not_channels(tmp_path, save, noise):
     save("s1_DAPI.png", noise(10, 10)), save("s1_GFP.png", noise(10, 11))
-    assert len(read_series(tmp_path)) == 2
+    series = read_series(tmp_path)
+    assert len(series) == 2
+    assert "sizes differ: s1_DAPI.png, s1_GFP.png" in series.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("second", "count"),
+    [("other section", 6), ("other section on light glass", 6), ("marker", 3), ("dim marker", 3)],
+)
+def test_the_pixels_tell_cassettes_from_numbered_channels(tmp_path, save, noise, second, count):
+    greys = [255 - image[..., 1] for image in shuffled_sample(6, size=128)[0]]
+    for n, (first, other) in enumerate(zip(greys[:3], greys[3:], strict=True)):
+        images = {
+            "other section": (first, other),
+            "other section on light glass": (255 - first, 255 - other // 2),
+            "marker": (first, first - noise(128, 128) // 32 * (first > 8)),
+            "dim marker": (first, noise(128, 128) // 8),
+        }[second]
+        save(f"p{n}_c1.png", images[0]), save(f"p{n}_c2.png", images[1])
+    assert len(read_series(tmp_path)) == count
 
 
 def test_colour_scans_in_numbered_cassettes_are_not_channels(tmp_path, save, noise):

@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from natsort import natsorted
 
@@ -30,9 +31,10 @@ _SURE = (
     r"|cy[2357](?:\.5)?|(?:af|alexa(?:[-_ ]?fluor)?|atto|opal)[-_ ]?\d{3}|draq5|phalloidin"
     r"|(?:ch|chan|channel)[-_ ]?\d{1,2}"
 )
+_NUMBER = r"[cw]0?\d"
 #: Words that may also mean a well, a cassette, a section's number or a neighbour's stain.
 _LIKELY = (
-    r"[cw]0?\d|(?<![a-z])(?:405|488|514|532|543|546|555|561|568|594|633|638|640|647)(?:nm)?"
+    rf"{_NUMBER}|(?<![a-z])(?:405|488|514|532|543|546|555|561|568|594|633|638|640|647)(?:nm)?"
     r"|far[-_ ]?red|red|green|blue|cyan|magenta|yellow|neun|gfap|iba-?1|c-?fos|map2|mbp|actin"
 )
 #: Such words must group at least this share of the files, into at most this many channels.
@@ -62,22 +64,33 @@ def channel_color(name: str) -> str | None:
     return next((c for c, dyes in _COLORS.items() if re.fullmatch(dyes, word, re.I)), None)
 
 
-def find_groups(
-    sections: Sequence[Section],
-) -> tuple[list[dict[str, Section | None]], list[Section]]:
-    """Find the sections that are channels of one another.
+class Grouping(NamedTuple):
+    """What the names of some sections suggest.
 
-    Returns
-    -------
+    Attributes
+    ----------
     groups
         For each real section, its channels by name, with None for one that is missing.
     overlays
         Colour pictures that merely merge the channels of a group.
+    unequal
+        Sections that are named as the channels of one, but differ in size.
+    numbered
+        Whether nothing but a number, as in ``c1``, marks the channels.
     """
+
+    groups: Sequence[dict[str, Section | None]] = ()
+    overlays: Sequence[Section] = ()
+    unequal: Sequence[Section] = ()
+    numbered: bool = False
+
+
+def find_groups(sections: Sequence[Section]) -> Grouping:
+    """Find the sections that are channels of one another."""
     single = [s for s in sections if not s.problem and (s.rgb or len(s.channels) == 1)]
     paths = {section.path for section in single if section.path}
     if len(paths) < 2 or len({path.anchor for path in paths}) > 1:
-        return [], []
+        return Grouping()
     root = len(Path(os.path.commonpath(paths)).parts)
     texts = {
         "/".join([*s.path.parent.parts[root:], s.path.stem])
@@ -85,13 +98,17 @@ def find_groups(
         for s in single
         if s.path
     }
+    ungrouped = Grouping()
     for word, accept in ((_SURE_WORD, _any_shared), (_LIKELY_WORD, _mostly_shared)):
         for candidates in _candidates(texts, word):
             overlays = _add_other_words(candidates, texts)
             groups = [group for group in candidates.values() if _alike(group)]
+            unequal = [s for g in candidates.values() if not _alike(g) for s in g.values()]
             if accept(groups, len(single) - len(overlays)):
-                return _completed(groups), overlays
-    return [], []
+                return Grouping(_completed(groups), overlays, unequal, _numbered(groups))
+            if unequal and word is _SURE_WORD:
+                ungrouped = Grouping(unequal=unequal)
+    return ungrouped
 
 
 def _candidates(texts: dict[str, Section], word: re.Pattern[str]) -> Iterator[dict[str, Group]]:
@@ -141,6 +158,14 @@ def _add_other_words(candidates: dict[str, Group], texts: dict[str, Section]) ->
 
 def _alike(group: Group) -> bool:
     return len({section.shape for section in group.values()}) == 1
+
+
+def _numbered(groups: list[Group]) -> bool:
+    return all(
+        re.fullmatch(_NUMBER, label, re.IGNORECASE) and not _IMAGEJ_SPLIT.match(section.name)
+        for group in groups
+        for label, section in group.items()
+    )
 
 
 def _any_shared(groups: list[Group], files: int) -> bool:

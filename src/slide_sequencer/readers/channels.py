@@ -14,11 +14,10 @@ import numpy as np
 
 from slide_sequencer.model import Array, Channel, InputError, Region, Section
 from slide_sequencer.readers import parts
+from slide_sequencer.readers.channel_looks import are_separate_sections
 from slide_sequencer.readers.channel_names import channel_color, find_groups
-from slide_sequencer.readers.display import preview
 from slide_sequencer.readers.files import absolute, listing
 from slide_sequencer.readers.pyramid import area
-from slide_sequencer.readers.resample import full_scale
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,10 @@ class _ChannelPixels:
 
 def group(sections: Sequence[Section]) -> tuple[list[Section], list[str]]:
     """Combine sections that are the channels of one; also return what the user should know."""
-    groups, overlays = find_groups(sections)
-    if groups and _are_brightfield(groups[0]):
+    found = find_groups(sections)
+    if are_separate_sections(found):
         return list(sections), []
+    groups, overlays, unequal, _ = found
     combined = {}
     for members in groups:
         section = combine(members)
@@ -50,18 +50,12 @@ def group(sections: Sequence[Section]) -> tuple[list[Section], list[str]]:
     said = notices(grouped)
     if overlays:
         said.append(f"Left out as overlays of the channels: {listing(s.name for s in overlays)}.")
-    return grouped, said
-
-
-def _are_brightfield(members: Mapping[str, Section | None]) -> bool:
-    """Return whether files are colour scans of sections that were stained for GFP, say."""
-    present = [member for member in members.values() if member]
-    with suppress(InputError):
-        return all(member.rgb for member in present) and all(
-            np.median(preview(member).min(axis=2)) > full_scale(member.dtype) / 3
-            for member in present
+    if unequal:
+        said.append(
+            "Named as channels, but kept as separate sections since their sizes differ: "
+            f"{listing(s.name for s in unequal)}."
         )
-    return False
+    return grouped, said
 
 
 def combine(members: Mapping[str, Section | None]) -> Section:
