@@ -14,7 +14,7 @@ from slide_sequencer.readers import read_series
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.plots.window import PLOTS
 from slide_sequencer.widgets.solver import SolverWidget
-from slide_sequencer.widgets.solver_scoring import NAMES
+from slide_sequencer.widgets.solver.scoring import NAMES
 
 
 @pytest.fixture

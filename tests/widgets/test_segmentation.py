@@ -9,7 +9,7 @@ from slide_sequencer.model import MaskSettings, Pose, edits
 from slide_sequencer.plugin.mask_layer import ADDED, ERASED, TISSUE
 from slide_sequencer.sample import sample_sections
 from slide_sequencer.widgets.segmentation import SegmentationWidget
-from slide_sequencer.widgets.split_offer import SplitOffer
+from slide_sequencer.widgets.solver.split_offer import SplitOffer
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from slide_sequencer.model import Move, Run, edits
 from slide_sequencer.solvers import SOLVERS, get_solver
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.solver import SolverWidget
-from slide_sequencer.widgets.solver_scoring import CORRECTED, NAMES, TABLE
+from slide_sequencer.widgets.solver.scoring import CORRECTED, NAMES, TABLE
 
 
 @pytest.fixture

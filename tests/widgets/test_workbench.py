@@ -12,8 +12,9 @@ from qtpy.QtCore import QPoint, Qt
 from slide_sequencer.model import edits
 from slide_sequencer.project.autosave import find_unsaved
 from slide_sequencer.sample import shuffled_sample
-from slide_sequencer.widgets import commands, solver
+from slide_sequencer.widgets import commands
 from slide_sequencer.widgets.controller import controller_of
+from slide_sequencer.widgets.solver import dock as solver
 from slide_sequencer.widgets.workbench import DOCKS, WINDOW_SIZE, open_workbench, show_dock
 
 PLUGIN = "napari-slide-sequencer"

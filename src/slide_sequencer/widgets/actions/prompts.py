@@ -15,7 +15,7 @@ from qtpy.QtWidgets import (
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.dialogs import plain_label
-from slide_sequencer.widgets.export_length import LengthBox
+from slide_sequencer.widgets.export.length import LengthBox
 
 
 def position(parent: QWidget, project: Project) -> None:

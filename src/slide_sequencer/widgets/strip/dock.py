@@ -22,8 +22,8 @@ from slide_sequencer.widgets.actions import gestures, prompts
 from slide_sequencer.widgets.actions.dock import ReviewDock
 from slide_sequencer.widgets.actions.table import CONTEXT_MENU
 from slide_sequencer.widgets.joins import counted
-from slide_sequencer.widgets.side_view import SideView
 from slide_sequencer.widgets.strip.bar import Bar
+from slide_sequencer.widgets.strip.side_view import SideView
 from slide_sequencer.widgets.strip.trace import Trace
 from slide_sequencer.widgets.strip.tray import Tray
 from slide_sequencer.widgets.strip.view import LARGEST, SMALLEST, StripView

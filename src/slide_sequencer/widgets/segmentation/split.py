@@ -14,7 +14,7 @@ from slide_sequencer.tissue.outlines import Direction, in_reading_order
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.buttons import button, tool_button
 from slide_sequencer.widgets.joins import counted
-from slide_sequencer.widgets.segmentation_gallery import Gallery
+from slide_sequencer.widgets.segmentation.gallery import Gallery
 from slide_sequencer.widgets.worker import JobBar, Latest
 
 #: The longer side of the picture on which outlines are edited.

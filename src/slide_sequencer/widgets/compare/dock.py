@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QButtonGroup, QHBoxLayout, QSizePolicy, QToolButton, 
 from slide_sequencer.model import Join, Result
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.actions.table import ACTIONS
-from slide_sequencer.widgets.compare_places import BestPlaces
-from slide_sequencer.widgets.compare_view import MODES, CompareView
+from slide_sequencer.widgets.compare.places import BestPlaces
+from slide_sequencer.widgets.compare.view import MODES, CompareView
 from slide_sequencer.widgets.dialogs import plain_label
 
 _MODE_TIPS = (

@@ -25,8 +25,8 @@ from slide_sequencer.stack import Stack
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.base import ProjectWidget
-from slide_sequencer.widgets.export_ends import Ends
-from slide_sequencer.widgets.export_length import LengthBox
+from slide_sequencer.widgets.export.ends import Ends
+from slide_sequencer.widgets.export.length import LengthBox
 from slide_sequencer.widgets.worker import Latest
 from slide_sequencer.writers import FORMATS, Export
 from slide_sequencer.writers.relocating import root_of

@@ -6,8 +6,8 @@ from qtpy.QtWidgets import QTabWidget, QVBoxLayout
 
 from slide_sequencer.model import Result
 from slide_sequencer.widgets.base import ProjectWidget
-from slide_sequencer.widgets.segmentation_masks import MasksPage
-from slide_sequencer.widgets.split import SplitPage
+from slide_sequencer.widgets.segmentation.masks import MasksPage
+from slide_sequencer.widgets.segmentation.split import SplitPage
 
 
 class SegmentationWidget(ProjectWidget):

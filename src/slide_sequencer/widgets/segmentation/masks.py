@@ -14,8 +14,8 @@ from slide_sequencer.plugin.mask_layer import ADDED, ERASED, MaskLayer
 from slide_sequencer.plugin.view import SeriesView
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.buttons import button, tool_button
-from slide_sequencer.widgets.segmentation_gallery import Gallery
-from slide_sequencer.widgets.segmentation_settings import SettingsForm
+from slide_sequencer.widgets.segmentation.gallery import Gallery
+from slide_sequencer.widgets.segmentation.settings import SettingsForm
 from slide_sequencer.widgets.worker import Latest
 
 

@@ -9,10 +9,10 @@ from slide_sequencer.solvers import DEFAULT_SOLVER, SOLVERS, get_solver
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.buttons import button, tool_button
 from slide_sequencer.widgets.dialogs import plain_label
-from slide_sequencer.widgets.solver_form import parameter_form
-from slide_sequencer.widgets.solver_report import Report
-from slide_sequencer.widgets.solver_scoring import Scoring
-from slide_sequencer.widgets.split_offer import SplitOffer
+from slide_sequencer.widgets.solver.form import parameter_form
+from slide_sequencer.widgets.solver.report import Report
+from slide_sequencer.widgets.solver.scoring import Scoring
+from slide_sequencer.widgets.solver.split_offer import SplitOffer
 
 
 class SolverWidget(ProjectWidget):

@@ -1,0 +1,5 @@
+"""The Solver dock."""
+
+from slide_sequencer.widgets.solver.dock import SolverWidget
+
+__all__ = ["SolverWidget"]
