@@ -35,6 +35,10 @@ def overlap(a, b):
         pytest.param(np.where(X > 220, 1, 0.85 - 0.3 * TISSUE), id="white padding"),
         pytest.param(np.where(Y < 15, 0, 0.85 - 0.3 * TISSUE), id="black padding"),
         pytest.param(0.9 - 0.5 * (TISSUE | (abs(X - 240) < 3) | disk(15, 15, 4)), id="debris"),
+        pytest.param(
+            0.9 - np.where(TISSUE, 0.04, 0.012 * ((X > 170) & (abs(Y - 100) < 45))), id="haze"
+        ),
+        pytest.param(0.9 - 0.4 * TISSUE + 0.37 * disk(100, 120, 35), id="white matter"),
         pytest.param(0.35 * TISSUE + 0.6 * disk(100, 120, 20), id="even tissue on black"),
     ],
 )

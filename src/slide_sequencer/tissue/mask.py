@@ -28,6 +28,12 @@ DUST = 0.02
 SLIDE_EDGE = 0.35
 #: A hole below this share of the tissue's area is small.
 SMALL_HOLE = 0.01
+#: Haze on the glass stays below this many times the contrast that clean glass does not reach.
+HAZE = 3.0
+#: It also stays below this many times the contrast at which tissue starts.
+HAZE_OVER_EDGE = 1.6
+#: Inside the tissue, this share of that contrast is enough to tell pale tissue from a gap.
+PALE = 0.5
 #: Where the glass's ripple reaches this share of the strongest contrast, there is no glass.
 NO_GLASS = 0.75
 #: Ripple below this share of the full range is that of an empty slide instead.
@@ -86,9 +92,13 @@ def tissue_mask(
         dark = polarity == "dark"
         chosen = None if settings.polarity == "auto" else dark
         contrast, floor = level_glass(grey, dark=chosen, usually_dark=dark)
-        level = edge_level(blur(contrast, sigma), floor) * settings.threshold
+        smooth = blur(contrast, sigma)
+        level = edge_level(smooth, floor) * settings.threshold
         # Without a cap, smoothing would spread a strong stain far out on the glass.
         mask = blur(np.minimum(blur(contrast, sigma / 4), 3 * level), sigma) > level
+        mask = _without_haze(mask, smooth < min(HAZE * floor, HAZE_OVER_EDGE * level))
+        if settings.holes != "none":
+            mask = _with_pale_holes(mask, smooth > PALE * floor * settings.threshold)
     strokes = edit.strokes(grey.shape) if edit else np.zeros(grey.shape, np.int8)
     mask &= strokes >= 0
     if settings.pieces != "all":
@@ -108,6 +118,25 @@ def drop_slide_edges(mask: Array) -> Array:
     kept[rim(labels)] = False
     kept[labels[inside > SLIDE_EDGE * inside.max()]] = True
     return kept[labels]
+
+
+def _without_haze(mask: Array, faint: Array) -> Array:
+    """Drop faint areas that run into the rim of the image, except among the plain tissue."""
+    plain = drop_small(mask & ~faint, DUST)
+    if not (rim(mask & faint).any() and plain.any()):
+        return mask
+    labels, _ = label(mask & faint)
+    hull = cv2.convexHull(cv2.findNonZero(plain.view(np.uint8)))
+    among = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), hull, 1).view(bool)
+    return mask & (among | ~(faint & np.isin(labels, rim(labels))))
+
+
+def _with_pale_holes(mask: Array, pale: Array) -> Array:
+    """Fill the holes that are mostly pale tissue, such as white matter, and not bare glass."""
+    labels, areas = label(~mask, connectivity=4)
+    filled = 2 * np.bincount(labels[pale & ~mask], minlength=len(areas)) > areas
+    filled[rim(labels)] = False
+    return mask | filled.take(labels)
 
 
 def _enclosed(grey: Array, threshold: float) -> Array:
