@@ -145,12 +145,6 @@ def test_a_stack_is_a_series_alone_and_one_projected_section_among_others(tmp_pa
     assert "projected" in together.notices[0]
 
 
-def test_a_stack_beside_a_broken_section_is_still_one_section(tmp_path, save, noise):
-    save("s1.tif", noise(5, 10, 12))
-    (tmp_path / "s2.tif").touch()
-    assert names(read_series(tmp_path)) == ["s1.tif", "s2.tif"]
-
-
 def test_unknown_and_oblong_pixels_are_reported(tmp_path, save):
     save("a.ome.tif", metadata={"PhysicalSizeX": 2, "PhysicalSizeY": 3})
     save("b.png")
@@ -260,3 +254,12 @@ def test_small_pictures_need_no_heavy_import_and_no_disk_cache(tmp_path, save):
         "print(*{'tifffile', 'zarr', 'diskcache', 'scipy', 'skimage', 'dask'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script, tmp_path]).strip()
+
+
+def test_a_broken_file_beside_a_stack_leaves_it_a_series(tmp_path, save, noise):
+    save("stack.tif", noise(5, 12, 16))
+    (tmp_path / "empty.tif").touch()
+    assert [s.part for s in read_series(tmp_path).sections] == [
+        "",
+        *(f"frame={n}" for n in range(5)),
+    ]

@@ -243,3 +243,13 @@ def test_quicknii_images_are_small_enough_8_bit_colour(case, tmp_path, monkeypat
     assert (image.width, image.bands, image.format) == (21, 3, "uchar")
     assert image.xres == pytest.approx(1000)  # pixels per millimetre
     assert image.deviate() > 10
+
+
+def test_copies_of_channels_in_folders_are_grouped_again(tmp_path):
+    for name in ("DAPI/raw/s1", "GFP/raw/s1", "GFP/raw/s2"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (8, 8), len(name)).save(tmp_path / f"{name}.png")
+    result = Result.as_read(read_series(tmp_path))
+    export(result, tmp_path / "out", format="files")
+    copies = read_series(tmp_path / "out").sections
+    np.testing.assert_array_equal([s.read() for s in copies], [s.read() for s in result.sections])

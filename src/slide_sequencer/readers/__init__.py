@@ -1,6 +1,6 @@
 """Files and arrays to sections."""
 
-from slide_sequencer.readers.channels import is_grouped, source_files
+from slide_sequencer.readers.channels import channel_files, is_grouped, source_files
 from slide_sequencer.readers.display import (
     channel_colors,
     display_range,
@@ -31,6 +31,7 @@ __all__ = [
     "SUFFIXES",
     "add_sections",
     "channel_colors",
+    "channel_files",
     "crop",
     "display_range",
     "find_files",

@@ -126,6 +126,12 @@ def source_files(section: Section) -> list[Path]:
     return files_of(section.path, section.part) if section.path else []
 
 
+def channel_files(section: Section) -> dict[str, Path | None]:
+    """Return the file of each grouped channel, or None if it is missing; else nothing."""
+    value = parts.split(section.part).get("channels")
+    return parse(section.path, value) if section.path and value else {}
+
+
 def is_grouped(section: Section) -> bool:
     """Return whether a section's channels were put together from separate files."""
     return "channels=" in section.part
@@ -143,8 +149,7 @@ def notices(sections: Sequence[Section]) -> list[str]:
     ]
     missing: dict[str, list[str]] = {}
     for section in grouped:
-        assert section.path is not None
-        for label, file in parse(section.path, parts.split(section.part)["channels"]).items():
+        for label, file in channel_files(section).items():
             if file is None:
                 missing.setdefault(label, []).append(section.name)
     return said + [

@@ -159,10 +159,11 @@ def _without_repeats(headers: list[Header]) -> list[Header]:
 
 
 def _sections(headers: list[Header], group: bool, notices: list[str]) -> list[Section]:
-    as_series = len(headers) == 1
-    if group and all(header.scenes and header.scenes[0].frames > 1 for header in headers):
+    readable = [header for header in headers if not header.problem]
+    as_series = len(readable) == 1
+    if group and all(header.scenes[0].frames > 1 for header in readable):
         # One stack for each channel is a series too.
-        firsts = [header.sections(as_series=False)[0] for header in headers]
+        firsts = [header.sections(as_series=False)[0] for header in readable]
         as_series = len(channels.group(firsts)[0]) == 1
     sections = [section for header in headers for section in header.sections(as_series=as_series)]
     if group:

@@ -1,12 +1,13 @@
 """The original files, copied byte for byte under names that sort in order."""
 
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 
 from slide_sequencer.model import InputError, Section, Work
-from slide_sequencer.readers import source_files
+from slide_sequencer.readers import channel_files, source_files
 from slide_sequencer.stack import Stack
 from slide_sequencer.writers.formats import Writer
 from slide_sequencer.writers.names import numbered
@@ -47,20 +48,27 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
     """Copy the files of each section."""
     path.mkdir()
     sections = numbered(stack)
+    # Channels that only their folders name would no longer be told apart.
+    in_folders = any(map(_has_equal_names, stack.result.sections))
     for done, (position, section) in enumerate(sections):
         work.report("Copying", done, len(sections))
-        sources = source_files(section)
-        alike = len({source.name.casefold() for source in sources}) < len(sources)
-        for source in sources:
+        labels = {file: label for label, file in channel_files(section).items()}
+        for source in source_files(section):
             if not source.exists():
                 raise InputError(f"{source} is no longer there.")
-            channel = f"_{source.parent.name}" if alike else ""
+            label = re.sub(r"\W+", "-", labels.get(source, ""))
+            channel = f"_{label}" if label and in_folders else ""
             copy = path / f"{position}_{source.stem}{channel}{source.suffix.lower()}"
             if source.is_dir():
                 shutil.copytree(source, copy, copy_function=shutil.copyfile)
             else:
                 shutil.copyfile(source, copy)
     work.report("Copying", len(sections), len(sections))
+
+
+def _has_equal_names(section: Section) -> bool:
+    sources = source_files(section)
+    return len({source.name.casefold() for source in sources}) < len(sources)
 
 
 def _only_channels(section: Section) -> bool:
