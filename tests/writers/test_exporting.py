@@ -39,6 +39,7 @@ def test_an_export_comes_with_its_table_and_record(plain, worked, tmp_path, form
 def test_an_export_among_the_images_is_no_section(plain, tmp_path, format):
     export(plain, tmp_path / "slides" / OUTPUTS[format].replace("pdf", "png"), format=format)
     assert read_series(tmp_path / "slides").sections == plain.series.sections
+    assert read_series((tmp_path / "slides").iterdir()).sections == plain.series.sections
 
 
 @EACH_FORMAT

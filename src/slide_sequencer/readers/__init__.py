@@ -10,13 +10,13 @@ from slide_sequencer.readers.display import (
 )
 from slide_sequencer.readers.files import (
     EXPORT_RECORD,
-    find_files,
+    FOLDER_RECORD,
     is_readable,
     list_images,
     listing,
 )
 from slide_sequencer.readers.formats import SUFFIXES
-from slide_sequencer.readers.limits import MAX_PIXELS, MAX_SECTIONS
+from slide_sequencer.readers.limits import MAX_SECTIONS
 from slide_sequencer.readers.names import add_sections
 from slide_sequencer.readers.regions import crop, uncrop
 from slide_sequencer.readers.resample import resize
@@ -25,7 +25,7 @@ from slide_sequencer.readers.series import read_series, reopen
 
 __all__ = [
     "EXPORT_RECORD",
-    "MAX_PIXELS",
+    "FOLDER_RECORD",
     "MAX_SECTIONS",
     "OUTPUT_MARK",
     "SUFFIXES",
@@ -34,7 +34,6 @@ __all__ = [
     "channel_files",
     "crop",
     "display_range",
-    "find_files",
     "is_grouped",
     "is_readable",
     "list_images",

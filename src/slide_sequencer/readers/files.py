@@ -15,7 +15,7 @@ from slide_sequencer.readers.formats import SUFFIXES, is_zarr
 MAX_DEPTH = 3
 #: An exported file has such a record beside it, under its name; an exported folder holds one.
 EXPORT_RECORD = "*.record.txt"
-_FOLDER_RECORD = EXPORT_RECORD.replace("*", "export")
+FOLDER_RECORD = EXPORT_RECORD.replace("*", "export")
 
 _SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
 #: Scanners save these pictures beside a slide, under its name.
@@ -53,6 +53,11 @@ def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[str]]:
     paths = sorted(set(paths), key=_path_key)
     files: list[Path] = []
     notices: list[str] = []
+    # Selecting everything in a folder also selects the exports that lie among the images.
+    homes = {path.parent for path in paths if _is_image(path)}
+    if exports := [path for path in paths if path.parent in homes and _is_exported_folder(path)]:
+        notices.append(f"Left out as earlier exports: {listing(exports)}.")
+        paths = [path for path in paths if path not in exports]
     for path in paths:
         try:
             if is_folder(path):
@@ -105,6 +110,10 @@ def _is_image(path: Path) -> bool:
     return not _is_hidden(path) and (path.suffix.lower() in SUFFIXES or is_zarr(path))
 
 
+def _is_exported_folder(path: Path) -> bool:
+    return os.path.isfile(path / FOLDER_RECORD)  # noqa: PTH113 (Path raises if access is denied)
+
+
 def _search(folder: Path, depth: int, notices: list[str]) -> list[Path]:
     """Return a folder's images or, if it has none, those of its subfolders.
 
@@ -114,7 +123,7 @@ def _search(folder: Path, depth: int, notices: list[str]) -> list[Path]:
     names = {path.name for path in entries}
     folders = dict.fromkeys(filter(is_folder, entries))
     exports = {path for path in entries if EXPORT_RECORD.replace("*", path.name) in names}
-    exports |= {path for path in folders if os.path.isfile(path / _FOLDER_RECORD)}  # noqa: PTH113
+    exports.update(filter(_is_exported_folder, folders))
     for candidates in ([p for p in entries if p not in exports], sorted(exports, key=_path_key)):
         images = [path for path in candidates if path not in folders and _is_image(path)]
         subfolders = [path for path in candidates if path in folders and os.access(path, os.R_OK)]

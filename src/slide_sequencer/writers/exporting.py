@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from slide_sequencer.model import InputError, Result, Work
-from slide_sequencer.readers import EXPORT_RECORD
+from slide_sequencer.readers import EXPORT_RECORD, FOLDER_RECORD
 from slide_sequencer.stack import Stack
 from slide_sequencer.writers.atomic import atomic, write_text
 from slide_sequencer.writers.formats import FORMATS, choose_format
@@ -65,7 +65,7 @@ class Export:
             self.notes += _conversions(self.stack)
         self._is_folder = not FORMATS[self.format].suffixes
         if self._is_folder:
-            self.table, self.record = out / "order.csv", out / EXPORT_RECORD.replace("*", "export")
+            self.table, self.record = out / "order.csv", out / FOLDER_RECORD
         else:
             self.table = out.with_name(f"{out.name}.order.csv")
             self.record = out.with_name(EXPORT_RECORD.replace("*", out.name))
