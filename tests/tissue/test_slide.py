@@ -71,6 +71,17 @@ def test_the_pieces_of_a_ribbon_stay_together_across_wider_gaps_than_between_sec
     )
 
 
+@pytest.mark.parametrize("scale", [0.15, 0.3])
+def test_a_tiny_section_at_the_end_of_a_ribbon_is_its_own(scale):
+    *large, last = stains(60, 110)[40:44]
+    tiny = cv2.resize(last, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    inset = (110 - len(tiny)) // 2
+    assert_parted(
+        *(lay((130, 500), (section, 10, 10 + 120 * n)) for n, section in enumerate(large)),
+        lay((130, 500), (tiny, 10 + inset, 370 + inset)),
+    )
+
+
 def test_pale_tissue_stays_with_its_section_though_it_lies_nearer_the_next():
     fat = np.full((50, 85), 0.04, np.float32)
     assert_parted(

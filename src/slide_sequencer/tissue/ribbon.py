@@ -52,16 +52,23 @@ def find_ribbon(contrast: Array, stained: Array, faint: Array) -> Array | None:
     slack = DRIFT * np.sqrt(areas.max())
     cores = _shared(grow(stained, slack), copies)
     explained = np.bincount(pieces[cores > 0], minlength=len(areas))[1:]
-    left_out = areas[1:][explained < 0.5 * areas[1:]]
+    strays = 1 + np.flatnonzero(explained < 0.5 * areas[1:])
     if explained.sum() < EXPLAINED * areas.sum():
         return None
-    if left_out.max(initial=0) > LEFT_OUT * areas.sum() / len(copies):
+    if areas[strays].max(initial=0) > LEFT_OUT * areas.sum() / len(copies):
         return None
     others = (cores == cores[pieces == areas.argmax()].max()) & (pieces != areas.argmax()) & stained
     if others.sum() > PEER * areas.max() and _agreement(contrast, others, copies, slack) < NO_COPY:
         return None
     sections = np.where(stained, cores, _shared(faint, copies))
-    return sections if len(np.unique(sections[stained & (cores > 0)])) == len(copies) else None
+    if len(np.unique(sections[stained & (cores > 0)])) != len(copies):
+        return None
+    # The first sections of a block are too small to be copies, but lie where the next one would.
+    for place in _next_places(pieces == areas.argmax(), copies):
+        lone = np.intersect1d(strays, pieces[place])
+        sections[np.isin(pieces, lone)] = sections.max() + 1
+        strays = np.setdiff1d(strays, lone)
+    return sections
 
 
 def detail(contrast: Array) -> Array:
@@ -114,6 +121,19 @@ def _find_copies(contrast: Array, piece: Array) -> list[Array]:
     return copies
 
 
+def _next_places(piece: Array, copies: list[Array]) -> list[Array]:
+    """Return where a piece would lie if its copies went on, one step beyond each copy."""
+    centre = (*cv2.findNonZero(piece.view(np.uint8)).reshape(-1, 2).mean(axis=0), 1)
+    centres = np.array([copy @ centre for copy in copies])
+    places = []
+    for index, copy in enumerate(copies):
+        steps = np.delete(centres[index] - centres, index, axis=0)
+        step = steps[np.linalg.norm(steps, axis=1).argmin()]
+        onward = copy + np.column_stack([np.zeros((2, 2)), step])
+        places.append(cv2.warpAffine(piece.view(np.uint8), onward, piece.shape[::-1]) > 0)
+    return places
+
+
 def _agreement(contrast: Array, part: Array, copies: list[Array], slack: float) -> float:
     """Return how well the detail in a part of the first copy recurs in the others, on average."""
     zoom = min(1.0, TEMPLATE_SIDE * DRIFT / slack)
@@ -133,10 +153,17 @@ def _agreement(contrast: Array, part: Array, copies: list[Array], slack: float) 
 def _shared(mask: Array, copies: list[Array]) -> Array:
     """Return the part of a mask that all copies have, in the place of each and with its number.
 
-    Where two copies claim a pixel, neither gets it.
+    Where two copies claim a pixel, no copy gets that part: it may be just the next in the row.
     """
     size, plane = mask.shape[::-1], mask.view(np.uint8)
     back = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     common = np.min([cv2.warpAffine(plane, copy, size, flags=back) for copy in copies], axis=0)
-    claims = np.array([cv2.warpAffine(common, c, size, flags=cv2.INTER_NEAREST) for c in copies])
+
+    def claimed(part: Array) -> Array:
+        return np.array([cv2.warpAffine(part, c, size, flags=cv2.INTER_NEAREST) for c in copies])
+
+    contested = (claimed(common).sum(axis=0) > 1).view(np.uint8)
+    for copy in copies:
+        common &= 1 - cv2.warpAffine(contested, copy, size, flags=back)
+    claims = claimed(common)
     return np.where(claims.sum(axis=0) == 1, claims.argmax(axis=0) + 1, 0)
