@@ -112,6 +112,15 @@ def test_a_source_is_never_overwritten(make_folder, tmp_path, contents):
     assert contents(tmp_path) == before
 
 
+def test_a_scan_that_the_series_leaves_out_is_not_overwritten(make_folder):
+    folder = make_folder(["a.tif", "b.tif"])
+    result = Result.as_read(read_series(folder / "a.tif"))
+    with pytest.raises(InputError, match="not an earlier export"):
+        export(result, folder / "b.tif", overwrite=True)
+    for _ in range(2):
+        export(result, folder / "stack.tif", overwrite=True)
+
+
 def test_an_opened_export_is_a_source(plain, tmp_path):
     export(plain, tmp_path / "x.zarr")
     result = Result.as_read(read_series(tmp_path / "x.zarr"))

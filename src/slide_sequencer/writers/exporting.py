@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from slide_sequencer.model import InputError, Result, Work
-from slide_sequencer.readers import EXPORT_RECORD, FOLDER_RECORD
+from slide_sequencer.readers import EXPORT_RECORD, FOLDER_RECORD, is_readable
 from slide_sequencer.stack import Stack
 from slide_sequencer.writers.atomic import atomic, write_text
 from slide_sequencer.writers.formats import FORMATS, choose_format
@@ -131,13 +131,20 @@ class Export:
         if self._is_folder:
             free = out.is_dir() and (not _entries(out) or self.record.is_file())
         else:
-            free = self._writer.may_replace(out)
+            free = self._writer.may_replace(out) and not self._is_unlisted_scan()
         if out.exists() and not free:
             raise InputError(
                 f"{out} is not an earlier export, or holds other data. Choose another name."
             )
         if folders := [path for path in self.paths[1:] if path.is_dir()]:
             raise InputError(f"The folder {folders[0]} is in the way. Choose another name.")
+
+    def _is_unlisted_scan(self) -> bool:
+        """Whether the output is an image among the sources, as one deleted from the table is."""
+        if not (self.out.is_file() and is_readable(self.out)) or self.record.exists():
+            return False
+        folders = {s.path.parent for s in self.stack.result.series.sections if s.path}
+        return self.out.parent.resolve() in {folder.resolve() for folder in folders}
 
     def _check_free(self, overwrite: bool) -> None:
         self._check_output()
