@@ -12,7 +12,6 @@ window's thread used in it; a large difference means waiting, for a busy machine
 """
 
 import argparse
-import gc
 import os
 import sys
 import tempfile
@@ -50,12 +49,12 @@ class Session:
     def __init__(self) -> None:
         import napari
 
-        from slide_sequencer.widgets.workbench import WINDOW_SIZE, open_workbench
+        from slide_sequencer.widgets.workbench import WINDOW_SIZE, open_workbench, spare_collections
 
         self.viewer = napari.Viewer()
         self.viewer.window.resize(*WINDOW_SIZE)
         self.docks = open_workbench(self.viewer)
-        gc.freeze()  # as the `slide-sequencer` command does
+        spare_collections(self.viewer)
         self.strip = self.docks["Strip"]
         self.missed = False
         self.doing = ""

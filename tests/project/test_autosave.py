@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import time
@@ -101,3 +102,18 @@ def test_a_failure_is_reported_once(project, monkeypatch, tmp_path):
         project.commit("Gap", edits.insert_gap(project.arrangement, boundary))
         autosave.flush()
     assert len(errors) == 1
+
+
+def test_only_the_newest_work_is_kept(project, monkeypatch):
+    monkeypatch.setattr(module, "MOST_FOR_A_SERIES", 2)
+    monkeypatch.setattr(module, "MOST_FILES", 3)
+    edit_and_close(project)
+    [first] = find_unsaved()
+    others = [first.path.with_name(f"key{n}_0_other.sequencer.json") for n in range(3)]
+    for age, path in enumerate([first.path, *others], 1):
+        path.touch()
+        os.utime(path, (time.time() - 60 * age,) * 2)
+    for _ in range(2):
+        edit_and_close(project, lambda arrangement: edits.insert_gap(arrangement, 1))
+    assert [kept.name for kept in find_unsaved()] == ["brain", "brain", "other"]
+    assert (first.path.exists(), others[0].exists()) == (False, True)

@@ -29,7 +29,8 @@ def settle(qtbot):
 
     def idle():
         controllers = map(controller_of, napari.Viewer._instances)
-        return not Task.running and not any(c.assessor.waiting for c in controllers)
+        waiting = any(c.assessor.waiting or c.screen.waiting for c in controllers)
+        return not Task.running and not waiting
 
     def settle():
         QApplication.processEvents()

@@ -97,6 +97,10 @@ def test_an_edit_during_a_run_stands(solver, project, settle, messages):
     settle()
     assert project.arrangement == edited
     assert "not applied" in messages[-1]
+    assert (solver.warning.isHidden(), solver.warning.text()) == (False, messages[-1])
+    solver.run_button.click()
+    settle()
+    assert (solver.warning.isHidden(), project.undo_label) == (True, "Run match")
 
 
 def test_check_my_order_keeps_a_right_order(solver, project, truth, settle):

@@ -10,6 +10,7 @@ from napari.layers import Image
 from slide_sequencer.model import InputError, Section
 from slide_sequencer.plugin.calibration import Sizes
 from slide_sequencer.plugin.planes import Planes
+from slide_sequencer.project import Project
 from slide_sequencer.readers import channel_colors, display_range, preview
 from slide_sequencer.tissue.background import find_padding, glass_lightness, to_grey
 
@@ -64,6 +65,11 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
         )
         for index, look in enumerate(looks)
     ]
+
+
+def make_layers(project: Project) -> list[Image]:
+    """Return the layers of `layer_data`. Any thread may: the first layer takes napari a while."""
+    return [Image(data, **options) for data, options, _ in layer_data(Planes(project))]
 
 
 def free_contrast(layer: Image) -> None:

@@ -1,8 +1,9 @@
 """A stack as the lazy arrays that napari's layers hold."""
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +13,9 @@ from slide_sequencer.model import Array, InputError
 from slide_sequencer.plugin.messages import warn
 from slide_sequencer.project import Project
 from slide_sequencer.stack import Stack
+
+TileReader = Callable[[Stack, int, int, range, range], Array | None]
+"""Takes the arguments of `read_tile`, and returns None to leave the reading to it."""
 
 
 class Planes:
@@ -28,8 +32,9 @@ class Planes:
         self.stack = Stack(project.result)
         self.volume: Callable[[], Array | None] = lambda: None
         self._unreadable: set[str | None] = set()
+        self._reader: TileReader | None = None
         # napari asks each channel's layer for the tile in view and then for a thumbnail.
-        self._recent = lru_cache(maxsize=2)(_read)
+        self._recent = lru_cache(maxsize=2)(read_tile)
 
     @property
     def level_count(self) -> int:
@@ -40,10 +45,22 @@ class Planes:
         """Return the data of one layer; `flat` leaves out the z axis of a single section."""
         return [Level(self, level, channel, flat) for level in range(self.level_count)]
 
+    @contextmanager
+    def reading_with(self, reader: TileReader) -> Iterator[None]:
+        """Let another function serve the tiles that the window's thread asks for meanwhile."""
+        self._reader = reader
+        try:
+            yield
+        finally:
+            self._reader = None
+
     def show(self, position: int, level: int, rows: range, columns: range) -> Array:
         """Read for the screen, where a source that has gone is named once and left blank."""
+        tile = self.stack, position, level, rows, columns
+        reader = self._reader if threading.current_thread() is threading.main_thread() else None
         try:
-            return self._recent(self.stack, position, level, rows, columns)
+            served = reader(*tile) if reader else None
+            return self._recent(*tile) if served is None else served
         except InputError as error:
             if self.stack.order[position] not in self._unreadable:
                 self._unreadable.add(self.stack.order[position])
@@ -110,7 +127,7 @@ class Level:
         like = np.broadcast_to(0, (len(rows), len(columns), sizes[3]))[within]
         block = np.empty((len(positions), *like.shape), self.dtype)
         for index, position in enumerate(positions):
-            block[index] = _read(stack, position, self.level, rows, columns)[within]
+            block[index] = read_tile(stack, position, self.level, rows, columns)[within]
         return block
 
 
@@ -120,7 +137,8 @@ def planes_of(data: Any) -> Planes | None:
     return finest.planes if isinstance(finest, Level) else None
 
 
-def _read(stack: Stack, position: int, level: int, rows: range, columns: range) -> Array:
+def read_tile(stack: Stack, position: int, level: int, rows: range, columns: range) -> Array:
+    """Return some rows and columns of one plane."""
     region = slice(rows.start, rows.stop), slice(columns.start, columns.stop)
     return stack.read(position, level, region)
 

@@ -10,7 +10,7 @@ from psygnal import Signal
 
 from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.plugin.adoption import adopt, is_foreign, layers_to_adopt
-from slide_sequencer.plugin.layers import OVERLAY, LayerData, free_contrast, layer_data
+from slide_sequencer.plugin.layers import OVERLAY, free_contrast, make_layers
 from slide_sequencer.plugin.planes import Planes, planes_of
 from slide_sequencer.plugin.view import SeriesView
 from slide_sequencer.plugin.volume import Runner
@@ -90,7 +90,7 @@ class Tracker:
     def open(
         self,
         project: Project,
-        layers: list[LayerData] | None = None,
+        layers: list[Image] | None = None,
         *,
         pause: Callable[[], object] = lambda: None,
     ) -> None:
@@ -99,15 +99,15 @@ class Tracker:
         Parameters
         ----------
         layers
-            Its `layer_data`, if that has been prepared in the background.
+            Those of `make_layers`, if they have been made in the background.
         pause
             Called between the slow parts, to let a window draw.
         """
         self.viewer.dims.ndisplay = 2
         self._reviewing = True
         try:
-            for data, options, _ in layers or layer_data(Planes(project)):
-                self.viewer.add_image(data, **options)
+            for layer in layers or make_layers(project):
+                self.viewer.add_layer(layer)
                 pause()
         finally:
             self._reviewing = False

@@ -25,6 +25,8 @@ DELAY = 0.2
 ARRAYS = "arrays-"
 #: The longest part of a series' name that goes into a file name, once quoted.
 NAME_LENGTH = 120
+#: Only the newest files are kept: this many for one series, and this many in all.
+MOST_FOR_A_SERIES, MOST_FILES = 10, 200
 
 
 class KeptWork(NamedTuple):
@@ -93,7 +95,10 @@ class Autosave:
                 self.path.unlink(missing_ok=True)
             else:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
+                first = not self.path.exists()
                 write_project(result, self.path)
+                if first:
+                    _prune()
         except (OSError, InputError) as error:
             if result is not None and not self._failed:
                 self._failed = True
@@ -111,6 +116,19 @@ def find_saved(series: Series) -> list[KeptWork]:
     """Return the project files in the folders that were opened as a series, newest first."""
     paths = (path for folder in series.folders for path in folder.glob(f"*{PROJECT_SUFFIX}"))
     return _described({path: path.name for path in paths if not path.name.startswith(".")})
+
+
+def _prune() -> None:
+    """Delete the oldest work beyond `MOST_FOR_A_SERIES` and `MOST_FILES`."""
+    files = _described(dict.fromkeys(_folder().glob(f"[!.]*_*_*{PROJECT_SUFFIX}"), ""))
+    kept: Counter[str] = Counter()
+    for path, _, _ in files:
+        key = path.name.partition("_")[0]
+        if kept[key] < MOST_FOR_A_SERIES and kept.total() < MOST_FILES:
+            kept[key] += 1
+        else:
+            with suppress(OSError):
+                path.unlink()
 
 
 def _described(names: dict[Path, str]) -> list[KeptWork]:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import ParamSpec
 
 from napari import Viewer
+from napari.layers import Image
 from qtpy.QtWidgets import QApplication
 
 from slide_sequencer.model import Cancelled, InputError, Result, Work
 from slide_sequencer.plugin import io
-from slide_sequencer.plugin.layers import LayerData, layer_data
-from slide_sequencer.plugin.planes import Planes
+from slide_sequencer.plugin.layers import make_layers
 from slide_sequencer.project import Project, sections
 from slide_sequencer.project.autosave import KeptWork
 from slide_sequencer.readers import SUFFIXES
@@ -196,9 +196,9 @@ def _near(viewer: Viewer) -> Path | None:
 
 
 def _open(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
-    def prepare(work: Work) -> tuple[Project, list[LayerData]]:
+    def prepare(work: Work) -> tuple[Project, list[Image]]:
         project = make(work)
-        return project, layer_data(Planes(project))
+        return project, make_layers(project)
 
     project, layers = wait_for("Opening", prepare)
     tracker = controller_of(viewer).tracker

@@ -14,6 +14,7 @@ from slide_sequencer.project.autosave import Autosave, KeptWork, find_saved, fin
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.assessor import Assessor
 from slide_sequencer.widgets.opengl import guard_removals
+from slide_sequencer.widgets.screen import ScreenReader
 from slide_sequencer.widgets.worker import Latest
 
 
@@ -40,6 +41,7 @@ class Controller(QObject):
         self.tracker = tracker_of(viewer)
         self.project: Project | None = None
         self.assessor = Assessor(self)
+        self.screen = ScreenReader(self)
         self.autosaves: dict[Project, Autosave] = {}
         self.dismissed: set[object] = set()
         self._offers: dict[Project, list[KeptWork]] = {}
@@ -95,6 +97,9 @@ class Controller(QObject):
 
     def _review(self) -> None:
         self._keep_work()
+        for view in self.tracker.views:
+            for layer in () if view.provisional else view.layers:
+                self.screen.serve(layer)
         if self.tracker.adopting:
             for layer in self.tracker.strays:
                 if layer not in self._named:

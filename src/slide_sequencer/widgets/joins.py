@@ -79,10 +79,14 @@ class Joins:
         end = min((join.left for join in breaks if join.left >= index), default=self._length - 1)
         return range(start, end + 1)
 
+    def count(self, mark: Mark) -> int:
+        """Return how many joins have a sign."""
+        return sum(mark in self.after[left].marks for left in self.doubts)
+
     @property
     def summary(self) -> str:
         """How much is left to look at."""
-        doubtful = sum(DOUBTFUL in self.after[left].marks for left in self.doubts)
+        doubtful = self.count(DOUBTFUL)
         counts = {"doubt": doubtful, "hint": len(self.doubts) - doubtful}
         if self.doubts:
             return ", ".join(counted(count, noun) for noun, count in counts.items() if count)

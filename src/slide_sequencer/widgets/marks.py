@@ -52,5 +52,5 @@ class Mark:
 # Okabe and Ito's colours, which stay apart in all common kinds of colour blindness.
 DOUBTFUL = Mark("Doubtful", "triangle", "!", "#e69f00")
 GAP = Mark("Sections may be missing", "diamond", "+", "#cc79a7")
-DUPLICATE = Mark("May be the same section twice", "square", "=", "#56b4e9")
+DUPLICATE = Mark("One section may appear twice", "square", "=", "#56b4e9")
 CONFIRMED = Mark("Confirmed", "circle", "✓", "#00b383")

@@ -3,6 +3,7 @@
 import gc
 from pathlib import Path
 from pkgutil import resolve_name
+from weakref import WeakSet
 
 import napari
 from napari import Viewer
@@ -24,7 +25,7 @@ DOCKS = {
 }
 WINDOW_SIZE = 1440, 900
 TABS_WIDTH = 380
-STRIP_HEIGHT = 190
+STRIP_HEIGHT = 156
 
 
 def show_dock(viewer: Viewer, name: str) -> QWidget:
@@ -63,6 +64,18 @@ def open_workbench(viewer: Viewer) -> dict[str, QWidget]:
     return widgets
 
 
+def spare_collections(viewer: Viewer) -> None:
+    """Keep all that napari has loaded out of full garbage collections, which stall the window.
+
+    Nothing that exists now can be freed until that ends, so it ends when a layer that exists now
+    is removed, or with the window.
+    """
+    present = WeakSet(viewer.layers)
+    viewer.layers.events.removed.connect(lambda event: event.value in present and gc.unfreeze())
+    show_dock(viewer, "Solver").window().destroyed.connect(lambda: gc.unfreeze())
+    gc.freeze()
+
+
 class AllDocks(QWidget):
     """Opens all docks and goes, since the Plugins menu can list nothing but widgets."""
 
@@ -78,6 +91,7 @@ class AllDocks(QWidget):
         if self.parentWidget() is not None:
             self._viewer.window.remove_dock_widget(self)
         open_workbench(self._viewer)
+        spare_collections(self._viewer)
         self.deleteLater()
 
 
@@ -94,7 +108,7 @@ def launch(path: Path | None = None) -> None:
 
     def start() -> None:
         open_workbench(viewer)
-        gc.freeze()  # Or each full collection stalls the window on all that napari has loaded.
+        spare_collections(viewer)
         if path is None:
             commands.open_sample(viewer)
         else:

@@ -198,10 +198,13 @@ class JobBar(QWidget):
     ----------
     edit_started
         Emitted with the `Task` of each `edit`.
+    edit_dropped
+        Emitted with the message to the user when the outcome of an `edit` is dropped.
     """
 
     busy_changed = Signal(bool)
     edit_started = Signal(object)
+    edit_dropped = Signal(str)
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -255,10 +258,12 @@ class JobBar(QWidget):
 
         def commit(outcome: Result) -> None:
             if not project.commit_from(start, label, outcome):
-                dialogs.warn(
+                message = (
                     f"“{label}” was not applied, because you edited the series while it ran. "
-                    "Run it again: what it measured is kept."
+                    "Start it again; that is quicker, since its measurements are kept."
                 )
+                dialogs.warn(message)
+                self.edit_dropped.emit(message)
             elif on_done:
                 on_done(project.result)
 

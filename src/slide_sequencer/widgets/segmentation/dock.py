@@ -8,6 +8,7 @@ from slide_sequencer.model import Result
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.segmentation.masks import MasksPage
 from slide_sequencer.widgets.segmentation.split import SplitPage
+from slide_sequencer.widgets.workbench import show_dock
 
 
 class SegmentationWidget(ProjectWidget):
@@ -27,7 +28,7 @@ class SegmentationWidget(ProjectWidget):
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._update)
         self.pages.currentChanged.connect(self.on_project)
-        self.split.accepted.connect(lambda: self.pages.setCurrentWidget(self.masks))
+        self.split.accepted.connect(self._move_on)
         self.viewer.dims.events.ndisplay.connect(self.on_project)
         self.follow()
 
@@ -42,6 +43,10 @@ class SegmentationWidget(ProjectWidget):
 
     def on_result(self, previous: Result) -> None:
         self._soon.start(0)
+
+    def _move_on(self) -> None:
+        self.pages.setCurrentWidget(self.masks)
+        show_dock(self.viewer, "Solver")
 
     def _update(self) -> None:
         shown = self.pages.currentWidget() if self.in_front else None

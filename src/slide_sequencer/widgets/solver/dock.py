@@ -9,6 +9,7 @@ from slide_sequencer.solvers import DEFAULT_SOLVER, SOLVERS, get_solver
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.buttons import button, tool_button
 from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.marks import DOUBTFUL
 from slide_sequencer.widgets.solver.form import parameter_form
 from slide_sequencer.widgets.solver.report import Report
 from slide_sequencer.widgets.solver.scoring import Scoring
@@ -38,7 +39,9 @@ class SolverWidget(ProjectWidget):
             "keep it wherever the images do not clearly disagree, and list what moved",
             self._check,
         )
-        self.report = Report()
+        self.warning = plain_label()  # It stays, for whoever was away when the notification came.
+        self.warning.setStyleSheet(f"border: 1px solid {DOUBTFUL.color}; padding: 4px;")
+        self.report = Report(self.viewer)
         self.scoring = Scoring(self.viewer)
         self.seed = QSpinBox()
         self.seed.setMaximum(2**31 - 1)
@@ -49,7 +52,8 @@ class SolverWidget(ProjectWidget):
         seed_form.addRow("Seed", self.seed)
 
         layout = QVBoxLayout(self.body)
-        for widget in (SplitOffer(self.viewer), self.run_button, self.check_button, self.report):
+        layout.addWidget(SplitOffer(self.viewer))
+        for widget in (self.run_button, self.check_button, self.warning, self.report):
             layout.addWidget(widget)
         self.parameters = Fold("Parameters", "The options of the chosen solver; none is needed")
         self.parameters.setStyleSheet("QLabel { min-width: 9em; }")  # lines the forms up
@@ -76,6 +80,9 @@ class SolverWidget(ProjectWidget):
         self.choices[DEFAULT_SOLVER].setChecked(True)
         self.job.busy_changed.connect(self.run_button.setDisabled)
         self.job.busy_changed.connect(self.check_button.setDisabled)
+        self.job.edit_started.connect(self.warning.hide)
+        self.job.edit_dropped.connect(self.warning.setText)
+        self.job.edit_dropped.connect(self.warning.show)
         self.follow()
 
     @property
@@ -84,6 +91,7 @@ class SolverWidget(ProjectWidget):
         return next(name for name, choice in self.choices.items() if choice.isChecked())
 
     def on_project(self) -> None:
+        self.warning.hide()
         self.report.show_project(self.project)
 
     def on_result(self, previous: Result) -> None:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 
+from napari import Viewer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from slide_sequencer.model import Result, SectionId
 from slide_sequencer.project import Project
+from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.dialogs import plain_label
-from slide_sequencer.widgets.joins import counted
+from slide_sequencer.widgets.joins import Joins, counted
+from slide_sequencer.widgets.marks import DOUBTFUL, DUPLICATE, GAP
+from slide_sequencer.widgets.workbench import show_dock
 
 LIST_HEIGHT = 130
 
@@ -16,11 +20,15 @@ LIST_HEIGHT = 130
 class Report(QWidget):
     """A summary, and a list of the sections that were moved or set aside; a click selects one."""
 
-    def __init__(self) -> None:
+    def __init__(self, viewer: Viewer) -> None:
         super().__init__()
+        self._viewer = viewer
         self._project: Project | None = None
         self._rows: list[tuple[SectionId, str]] = []
         self.summary = plain_label()
+        self.review_button = button(
+            "Review the marked joins", "Show them one by one in Compare", self._review
+        )
         self.sections = QListWidget()
         self.sections.setWordWrap(True)
         self.sections.setSpacing(4)
@@ -33,12 +41,15 @@ class Report(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 4, 0, 4)
         layout.addWidget(self.summary)
+        layout.addWidget(self.review_button)
         layout.addWidget(self.sections)
 
     def show_project(self, project: Project | None) -> None:
         """Report on a project as it is now."""
         self._project = project
-        self.summary.setText("\n".join(_summary(project.result)) if project else "")
+        joins = Joins(project.result) if project else None
+        self.summary.setText("\n".join(_summary(project.result, joins)) if project else "")
+        self.review_button.setVisible(bool(project and project.result.run and joins.doubts))
         rows = list(_rows(project.result)) if project else []
         if rows != self._rows:  # or the list would lose its place at each edit
             self._rows = rows
@@ -46,12 +57,17 @@ class Report(QWidget):
             self.sections.addItems([text for _, text in rows])
             self.sections.setVisible(bool(rows))
 
+    def _review(self) -> None:
+        if self._project:
+            self._project.go_to(Joins(self._project.result).doubts[0])
+            show_dock(self._viewer, "Compare").setFocus()
+
     def _select(self, item: QListWidgetItem) -> None:
         if self._project:
             self._project.go_to_section(self._rows[self.sections.row(item)][0])
 
 
-def _summary(result: Result) -> Iterator[str]:
+def _summary(result: Result, joins: Joins) -> Iterator[str]:
     arrangement, run = result.arrangement, result.run
     stack = counted(len(arrangement.placed), "section")
     aside = f", and {len(arrangement.aside)} set aside" if arrangement.aside else ""
@@ -63,10 +79,13 @@ def _summary(result: Result) -> Iterator[str]:
         yield f"The check moved {moved}. The stack has {stack}{aside}."
     else:
         yield f"{stack} ordered by {run.solver}{aside}."
-    if doubts := sum(map(result.is_doubtful, arrangement.joins)):
+    if doubts := joins.count(DOUBTFUL):
         yield f"{counted(doubts, 'doubtful join')} to look at, marked in the strip."
     elif all(join in result.scores for join in arrangement.joins):
         yield "No join is doubtful."
+    for mark in (GAP, DUPLICATE):
+        if hints := joins.count(mark):
+            yield f"{mark.meaning} at {counted(hints, 'join')}."
     yield from run.notes
 
 

@@ -9,7 +9,7 @@ from napari import Viewer
 from qtpy.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from slide_sequencer import api
-from slide_sequencer.model import InputError, Result, Work
+from slide_sequencer.model import InputError, Result, Series, Work
 from slide_sequencer.ordering.scoring import Agreement, score_order
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.buttons import button
@@ -67,11 +67,12 @@ class Scoring(QWidget):
     def _choose(self) -> None:
         self._reading.cancel()
         self._table = None
-        if self.reference.currentText() == TABLE:
+        project = self._controller.project
+        if project and self.reference.currentText() == TABLE:
             self.reference.setCurrentText(NONE)  # until a table has been read
             kinds = "Order tables and projects (*.csv *.tsv *.txt *.json)"
             for path in dialogs.choose_files(self, "Choose the reference order", None, kinds)[:1]:
-                self._reading.start(partial(_read, path), self._take_table)
+                self._reading.start(partial(_read, path, project.result.series), self._take_table)
         self._rescore()
 
     def _take_table(self, table: Result) -> None:
@@ -118,8 +119,8 @@ class Scoring(QWidget):
         self.plots.raise_()
 
 
-def _read(path: Path, work: Work) -> Result:
-    return api.open(path, progress=work.progress)
+def _read(path: Path, series: Series, work: Work) -> Result:
+    return api.open(path, series=series, progress=work.progress)
 
 
 def _score(result: Result, kind: str, table: Result | None, work: Work) -> Agreement:

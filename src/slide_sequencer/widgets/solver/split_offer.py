@@ -13,6 +13,7 @@ from slide_sequencer.readers.split import seems_split
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.marks import DOUBTFUL
 from slide_sequencer.widgets.segmentation import SegmentationWidget
 from slide_sequencer.widgets.workbench import show_dock
 from slide_sequencer.widgets.worker import Latest
@@ -30,7 +31,7 @@ class SplitOffer(QFrame):
         self._look = Latest(self)
         self.review = button("Split…", "See the outlines of the sections first", self._review)
         self.decline = button("Keep whole", "Treat each image as one section", self._decline)
-        self.setStyleSheet("SplitOffer { border: 1px solid #e69f00; border-radius: 3px; }")
+        self.setStyleSheet(f"SplitOffer {{ border: 1px solid {DOUBTFUL.color}; }}")
         layout = QGridLayout(self)
         layout.addWidget(
             plain_label("These slides seem to carry several sections each."), 0, 0, 1, 2

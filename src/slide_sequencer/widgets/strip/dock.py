@@ -62,7 +62,7 @@ class StripWidget(ReviewDock):
         self.follow()
 
     def sizeHint(self) -> QSize:
-        return QSize(1000, 200)
+        return QSize(1000, workbench.STRIP_HEIGHT)
 
     def toggle(self, option: str) -> None:
         """Turn one of `options` on or off."""
@@ -245,7 +245,7 @@ class StripWidget(ReviewDock):
         view = self.view
         if grid:
             self._row_height = view.viewport().height()
-        view.tile_height = GRID_TILE if grid else LARGEST
+        view.tile_height = GRID_TILE if grid else None
         view.set_grid(grid)
         self._make_room(GRID_ROWS * view.gridSize().height() if grid else self._row_height)
         view.reveal(view.currentIndex().row())

@@ -59,7 +59,7 @@ class SideView(QWidget):
         )
 
     def sizeHint(self) -> QSize:
-        return QSize(300, 100)
+        return QSize(250, 80)
 
     def column(self, index: int) -> QRectF:
         """Return where an entry is drawn."""

@@ -3,19 +3,20 @@
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QAbstractListModel, QModelIndex, QPointF, QRectF, QSize, QSizeF, Qt
+from qtpy.QtCore import QAbstractListModel, QModelIndex, QPointF, QRect, QRectF, QSize, QSizeF, Qt
 from qtpy.QtGui import QColor, QPainter, QPen
 from qtpy.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from slide_sequencer.model import Pose, Result, Section, SectionId
+from slide_sequencer.readers import uncrop
 from slide_sequencer.widgets import thumbnails
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.marks import DOUBTFUL, MARK_SIZE, SELECTED
 
-#: The room after each tile, for the signs of its join.
-GUTTER = MARK_SIZE + 4
+#: The room after each tile. The signs of its join lie there, and over the pictures' edges.
+GUTTER = 6
 #: The room around a picture, which the selection fills.
-MARGIN = 3
+MARGIN = 2
 
 
 class OrderModel(QAbstractListModel):
@@ -88,7 +89,7 @@ def badges(result: Result, section: Section) -> dict[str, str]:
 
 
 class TileDelegate(QStyledItemDelegate):
-    """Paints a thumbnail with its position, name and badges, and the join that follows it.
+    """Paints a thumbnail with its position, name and badges.
 
     Attributes
     ----------
@@ -115,9 +116,16 @@ class TileDelegate(QStyledItemDelegate):
 
     def cell_size(self, widget: QWidget) -> QSize:
         """Return the size of a tile with its gutter."""
-        aspect = min(max(self._frame.width() / self._frame.height(), 0.9), 1.25)
-        width = round(self.height * aspect) + 2 * MARGIN + GUTTER
+        width = round(self.height * self._aspect) + 2 * MARGIN + GUTTER
         return QSize(width, self.height + self.text_height(widget))
+
+    def height_for(self, width: int) -> int:
+        """Return the greatest `height` whose tiles, with their gutter, are no wider than this."""
+        return int((width - 2 * MARGIN - GUTTER) / self._aspect)
+
+    @property
+    def _aspect(self) -> float:
+        return min(max(self._frame.width() / self._frame.height(), 0.9), 1.1)
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
         return self.cell_size(option.widget)
@@ -148,7 +156,6 @@ class TileDelegate(QStyledItemDelegate):
         painter.setPen(ink)
         caption = QRectF(box.bottomLeft(), QPointF(box.right(), tile.bottom()))
         _paint_caption(painter, caption, row + 1, _short_name(section) if section else "")
-        self._paint_join(painter, row, QRectF(tile.right(), box.top(), GUTTER, box.height()))
         painter.restore()
 
     def _pose(self, result: Result, section: SectionId) -> Pose:
@@ -175,10 +182,12 @@ class TileDelegate(QStyledItemDelegate):
             painter.drawText(place, Qt.AlignmentFlag.AlignCenter, badge)
             left = place.right() + 1
 
-    def _paint_join(self, painter: QPainter, row: int, gutter: QRectF) -> None:
-        join = self._dock.joins.after.get(row)
+    def paint_join(self, painter: QPainter, row: int, cell: QRect) -> None:
+        """Paint the signs of the join after a row, once the tiles on both sides are painted."""
+        join = self._dock.joins.after.get(row) if self._model.result else None
         if join is None:
             return
+        gutter = QRectF(cell.right() + 1 - GUTTER, cell.top() + MARGIN, GUTTER, self.height)
         centre = gutter.center()
         if DOUBTFUL in join.marks:
             bar = QRectF(centre.x() - 1, gutter.top(), 2, gutter.height())
@@ -189,7 +198,11 @@ class TileDelegate(QStyledItemDelegate):
 
 
 def _short_name(section: Section) -> str:
-    return section.name.replace(section.path.suffix, "") if section.path else section.name
+    """Return a name without its suffix; that of its slide for a section cut from one."""
+    if section.path is None:
+        return section.name
+    is_cut = uncrop(section)[0] is not section
+    return section.path.stem if is_cut else section.name.replace(section.path.suffix, "")
 
 
 def _paint_caption(painter: QPainter, box: QRectF, position: int, name: str) -> None:
@@ -198,7 +211,7 @@ def _paint_caption(painter: QPainter, box: QRectF, position: int, name: str) -> 
     bold.setBold(True)
     painter.setFont(bold)
     painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, str(position))
-    room = box.width() - painter.fontMetrics().horizontalAdvance(f"{position} ")
+    rest = box.adjusted(painter.fontMetrics().horizontalAdvance(f"{position} "), 0, 0, 0)
     painter.setFont(plain)
-    text = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideLeft, int(room))
-    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, text)
+    text = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideLeft, int(rest.width()))
+    painter.drawText(rest, Qt.AlignmentFlag.AlignVCenter, text)

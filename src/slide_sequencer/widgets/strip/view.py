@@ -24,6 +24,8 @@ from slide_sequencer.widgets.strip.tiles import GUTTER, OrderModel, TileDelegate
 
 #: The least and greatest height of a picture, in pixels.
 SMALLEST, LARGEST = 32, 400
+#: Until the user zooms, pictures are small enough for this many to be in view, down to a height.
+IN_VIEW, LEGIBLE = 13, 56
 #: A drag this many pixels from an edge scrolls, the faster the nearer.
 EDGE = 48
 #: Scrolling at the very edge starts at one view a second, and speeds up to this many.
@@ -40,7 +42,7 @@ class StripView(QListView):
     dropped
         Emitted with the widget where a drag began and the boundary where it ended.
     tile_height
-        The wanted height of a picture; one row is never higher than the view.
+        The height of a picture that the user chose, if any; a row is never higher than the view.
     """
 
     dropped = Signal(object, int)
@@ -51,7 +53,7 @@ class StripView(QListView):
         super().__init__()
         self.order = OrderModel(dock)
         self.tiles = TileDelegate(dock, self.order)
-        self.tile_height = LARGEST
+        self.tile_height: int | None = None
         self.drop_boundary: int | None = None
         self.drag_sources: list[QListView] = [self]
         self._pointer = QPoint()
@@ -72,7 +74,7 @@ class StripView(QListView):
         self.setAutoScroll(False)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setStyleSheet("QListView { background: transparent; font-size: 8pt; }")
-        self.setMinimumSize(160, 100)
+        self.setMinimumSize(160, 80)
         self.set_grid(False)
 
     def set_grid(self, grid: bool) -> None:
@@ -87,7 +89,8 @@ class StripView(QListView):
     def fit(self) -> None:
         """Size the tiles for `tile_height` and the room that there is."""
         room = self.viewport().height() - self.tiles.text_height(self)
-        self.tiles.height = max(SMALLEST, min(self.tile_height, room))
+        usual = max(self.tiles.height_for(self.viewport().width() // IN_VIEW), LEGIBLE)
+        self.tiles.height = max(SMALLEST, min(self.tile_height or usual, room))
         size = self.tiles.cell_size(self)
         if size != self.gridSize():
             self.setGridSize(size)
@@ -180,17 +183,22 @@ class StripView(QListView):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if self.drop_boundary is None:
-            return
+        with QPainter(self.viewport()) as painter:
+            rows = self.visible_rows()
+            for row in range(max(rows.start - 1, 0), rows.stop):
+                self.tiles.paint_join(painter, row, self.visualRect(self.order.index(row)))
+            if self.drop_boundary is not None:
+                self._paint_drop(painter, self.drop_boundary)
+
+    def _paint_drop(self, painter: QPainter, boundary: int) -> None:
         row = self._row_at(self._pointer)
         box = self.visualRect(self.order.index(row))
-        x = (box.right() if self.drop_boundary > row else box.left()) - GUTTER // 2
+        x = (box.right() if boundary > row else box.left()) - GUTTER // 2
         x = min(max(x, 2), self.viewport().width() - 3)
-        with QPainter(self.viewport()) as painter:
-            ink = self.palette().color(QPalette.ColorRole.Text)
-            painter.fillRect(QRect(x - 2, box.top(), 5, box.height()), ink)
-            for y in (box.top(), box.bottom() - 2):
-                painter.fillRect(QRect(x - 7, y, 15, 3), ink)
+        ink = self.palette().color(QPalette.ColorRole.Text)
+        painter.fillRect(QRect(x - 2, box.top(), 5, box.height()), ink)
+        for y in (box.top(), box.bottom() - 2):
+            painter.fillRect(QRect(x - 7, y, 15, 3), ink)
 
     def _row_at(self, point: QPoint) -> int:
         """Return the row under a point, or the nearest where there is none."""
