@@ -58,4 +58,4 @@ def nearest(labels: Array) -> tuple[Array, Array]:
     distance, source = cv2.distanceTransformWithLabels(
         (labels == 0).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return np.append(0, labels[labels != 0])[source], distance
+    return np.concatenate(([0], labels[labels != 0]))[source], distance
