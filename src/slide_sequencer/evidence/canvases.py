@@ -17,6 +17,7 @@ from slide_sequencer.measures.canvas import (
     locate,
     quantile,
     to_canvas,
+    unstained,
 )
 from slide_sequencer.model import Array, InputError, MaskEdit, Result, Section, SectionId, Work
 from slide_sequencer.readers import preview
@@ -79,13 +80,29 @@ class Survey(NamedTuple):
 
 @dataclass(frozen=True)
 class Frame:
-    """How one section is cut into its canvas, in its pixels at full resolution."""
+    """How one section is cut into its canvas.
+
+    Attributes
+    ----------
+    centre, span
+        In the section's pixels at full resolution.
+    dark
+        Whether the tissue is darker than the glass.
+    unstained
+        Whether the canvas shows only what all stains have in common.
+    """
 
     view: View
     survey: Survey
     centre: tuple[float, float]
     span: float
     dark: bool
+    unstained: bool = False
+
+    @property
+    def key(self) -> Hashable:
+        """What the canvas depends on."""
+        return self.view.key, self.centre, self.span, self.dark, self.unstained
 
 
 class Canvas(NamedTuple):
@@ -192,5 +209,6 @@ def read_canvas(frame: Frame, side: int = SIDE) -> Canvas:
     signal = compress(standardise(grey, glass, dark=frame.dark))
     centre = row * down - 0.5, column * across - 0.5
     image, weight = to_canvas(signal, valid, centre, frame.span * (down + across) / 2, side)
+    image = unstained(image) if frame.unstained else image
     packed = (image * 2**14).astype(np.int16), np.rint(weight * 255).astype(np.uint8)
     return Canvas(packed, hashlib.sha1(packed[0].tobytes(), usedforsecurity=False).digest())

@@ -7,7 +7,7 @@ import numpy as np
 
 from slide_sequencer.evidence.canvases import Canvas
 from slide_sequencer.evidence.pairs import Evidence
-from slide_sequencer.evidence.stains import find_stains
+from slide_sequencer.evidence.stains import alternation, find_stains, stains_mix
 from slide_sequencer.measures.similarity import fit
 from slide_sequencer.measures.traits import Traits, traits
 from slide_sequencer.model import Array
@@ -30,14 +30,10 @@ TRAIT_LEAP = 0.3
 TAPER = 0.08
 #: Detail shared by sections two places apart, which bridges a damaged section.
 SECOND_NEIGHBOURS = 0.1
-
-#: Two stains alternate if their likest sections differ in length by no more than this many times
-#: what neighbours of one stain do, plus this much.
-SAME_LENGTH, LENGTH_NOISE = 1.5, 0.01
-#: And if, this often, neighbours in the rarer stain have their likest among each other's `NEAR`.
-IN_STEP, NEAR = 0.7, 4
-#: Alternating stains are nearer to each other than to themselves, and share about this much more.
-ALTERNATION = 1.3
+#: Alternating stains are nearer to each other than to themselves, and count as this much liker.
+ALTERNATION = 1.5
+#: Stains that neither mix nor alternate are batches or specimens. A change between them costs this.
+STAIN_CHANGE = 0.15
 
 
 def _traits(canvas: Canvas) -> Traits:
@@ -55,9 +51,11 @@ class Likeness:
         The measures of each compared pair, in its best pose; NaN for the others.
     stains : (N,) int array
         From `find_stains`.
+    stains_mix
+        From `stains_mix`.
     alternating
-        Whether some stains alternate. Their pairs are then raised to what they would share if
-        they were stained alike.
+        Whether unstained canvases show that stains alternate. Joins between those stains are
+        then raised above joins within them.
     """
 
     def __init__(self, evidence: Evidence) -> None:
@@ -73,8 +71,12 @@ class Likeness:
         measured = list(evidence.each("Sizing", _traits).values())
         self._size, self._length, self._grain = np.array(measured, "f4").reshape(-1, 3).T
         self.stains = find_stains(evidence)
+        self.stains_mix = stains_mix(self.stains, self.detail)
         self.alternating = False
-        for a, b in combinations(range(self.stains.max(initial=0) + 1), 2):
+        self._as_stained = self.detail.copy()
+        for a, b in combinations(
+            range(self.stains.max() + 1 if evidence.frames[0].unstained else 0), 2
+        ):
             self._level_stains(np.flatnonzero(self.stains == a), np.flatnonzero(self.stains == b))
 
     @cached_property
@@ -86,6 +88,8 @@ class Likeness:
             noise = np.median(np.abs(trait - trait[likest])) / TRAIT_NOISE
             step = np.abs(np.subtract.outer(trait, trait))
             worth -= weight / (1 + noise**2) * step * np.minimum(step, TRAIT_LEAP)
+        if not (self.stains_mix or self.alternating):
+            worth -= np.float32(STAIN_CHANGE) * (self.stains[:, None] != self.stains)
         worth[~self.compared] = worth[self.compared].min(initial=0) - 0.5
         return worth
 
@@ -96,28 +100,18 @@ class Likeness:
         first = self.joins + TAPER * np.add.outer(self._size, self._size)
         np.fill_diagonal(first, first.min())
         least: Array = np.fmin.reduce(self.detail, axis=1, initial=1)
-        second = np.where(self.compared, self.detail, np.minimum.outer(least, least))
-        return [first, SECOND_NEIGHBOURS * second]
+        second = np.where(self.compared, self._as_stained, np.minimum.outer(least, least))
+        return [first, (1 if self.alternating else SECOND_NEIGHBOURS) * second]
 
     def _level_stains(self, common: Array, rare: Array) -> None:
-        """Raise the pairs between two stains, if those are of one specimen."""
-        known = np.nan_to_num(self.detail + self.layout)
-        own = common, common[known[np.ix_(common, common)].argmax(axis=1)]
-        other = rare, common[known[np.ix_(rare, common)].argmax(axis=1)]
-        if not (self.compared[own].all() and self.compared[other].all()):
+        """Raise the pairs between two stains, if those alternate."""
+        pairs = alternation(self.detail, self.layout, self._length, common, rare)
+        if pairs is None:
             return
-        steps = [float(np.median(abs(self._length[a] - self._length[b]))) for a, b in (own, other)]
-        ranks = np.argsort(np.argsort(-known[np.ix_(other[1], common)], axis=1), axis=1)
-        onward = np.searchsorted(common, other[1])[known[np.ix_(rare, rare)].argmax(axis=1)]
-        in_step = (ranks[np.arange(len(rare)), onward] < NEAR).mean()
-        if steps[1] > SAME_LENGTH * steps[0] + LENGTH_NOISE or in_step < IN_STEP:
-            return
+        own, other = pairs
         self.alternating = True
-        share = np.median(self.detail[other]) / np.median(self.detail[own])
-        if share < 1:
-            behind = np.median(self.layout[own]) - np.median(self.layout[other])
-            for cross in (np.ix_(common, rare), np.ix_(rare, common)):
-                self.detail[cross] *= min(ALTERNATION, 1 / share) / max(share, 0.1)
-                self.layout[cross] = np.minimum(self.layout[cross] + max(behind, 0), 1)
-        self._grain[rare] += np.median(self._grain[other[1]] - self._grain[rare])
-        self._size[rare] += np.median(self._size[other[1]] - self._size[rare])
+        gain = ALTERNATION * np.median(self.detail[own]) / np.median(self.detail[other])
+        for cross in (np.ix_(common, rare), np.ix_(rare, common)):
+            self.detail[cross] *= max(gain, 1)
+        for trait in (self._grain, self._size):
+            trait[rare] += np.median(trait[other[1]] - trait[rare])

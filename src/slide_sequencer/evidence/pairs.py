@@ -62,7 +62,7 @@ class Evidence:
         placed = [frame for frame in placed if not frame.survey.problem]
         canvases: list[Canvas] = remember(
             self.memo,
-            [("canvas", f.view.key, f.centre, f.span, f.dark) for f in placed],
+            [("canvas", frame.key) for frame in placed],
             lambda missing: self.work.map("Preparing", read_canvas, [placed[i] for i in missing]),
         )
         order = sorted(range(len(placed)), key=lambda i: canvases[i].digest)

@@ -53,6 +53,15 @@ def stained(signal: Array) -> Array:
     return np.clip(3 * signal, 0, 1)
 
 
+def unstained(canvas: Array) -> Array:
+    """Return a canvas's silhouette and edges, which look alike in every stain."""
+    smooth = blur(canvas, 0.8)
+    edges = np.hypot(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
+    silhouette = np.clip(smooth / LINEAR_STAIN - 0.5, 0, 1)
+    edges = np.sqrt(np.minimum(edges / (quantile(edges, 0.98) + 1e-6), 1))
+    return silhouette * (0.5 + 0.4 * edges)
+
+
 def locate(signal: Array) -> Extent:
     """Find where an image has detail, without a mask.
 

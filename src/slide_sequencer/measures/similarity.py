@@ -105,7 +105,7 @@ def compare(fixed: Description, moving: Sequence[Description], poses: Sequence[P
     fields = np.concatenate([fixed.orientations[None], laid])
     fields[..., 2] -= fields[..., 2].mean(axis=(1, 2), keepdims=True)
     fields = fields.reshape(len(fields), -1)
-    norms = np.sqrt(np.einsum("ij,ij->i", fields, fields)) + 1e-9
+    norms = np.sqrt(np.einsum("ij,ij->i", fields, fields) + 0.01)  # a blank has no layout
     matches["layout"] = fields[1:] @ fields[0] / (norms[1:] * norms[0])
     return matches
 

@@ -10,6 +10,8 @@ FAINT = 0.15
 #: A section belongs if it has, with some other, this share of the detail that sections usually
 #: share with their likest; or, unless it is faint, this share of their usual layout.
 DETAIL, LAYOUT = 0.3, 0.7
+#: Fewer sections than this do not show what is usual, and only blank ones are set aside.
+FEWEST = 6
 
 
 def find_strangers(evidence: Evidence) -> dict[int, str]:
@@ -22,9 +24,8 @@ def find_strangers(evidence: Evidence) -> dict[int, str]:
         np.nan_to_num(measure)[:, ~faint].max(axis=1, initial=0)
         for measure in (likeness.detail, likeness.layout)
     )
-    strange = (detail < DETAIL * np.median(detail)) & (
-        faint | (layout < LAYOUT * np.median(layout))
-    )
+    foreign = (layout < LAYOUT * np.median(layout)) & (len(faint) >= FEWEST)
+    strange = (detail < DETAIL * np.median(detail)) & (faint | foreign)
     return {
         i: "blank: no tissue was found" if faint[i] else "foreign: it matches no other section"
         for i in np.flatnonzero(strange).tolist()

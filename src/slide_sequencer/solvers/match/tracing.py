@@ -12,6 +12,7 @@ from slide_sequencer.measures.moves import improve
 from slide_sequencer.model import Array
 from slide_sequencer.solvers.base import Constraints
 from slide_sequencer.solvers.match.exploring import compare_along, compare_likely, compare_rivals
+from slide_sequencer.solvers.match.interleaving import interleave
 from slide_sequencer.solvers.match.torn import find_homes
 from slide_sequencer.solvers.path import shortest_path
 
@@ -49,7 +50,11 @@ def trace(evidence: Evidence, constraints: Constraints, trusted: Sequence[int] =
         first, second = likeness.lags
         _add(first, pairwise(trusted), TRUST)
         _add(first, homes, HOME)
-        before, path = order, shortest_path(-first, constraints).order
+        before = order
+        if likeness.alternating and not trusted:
+            path = interleave(likeness)
+        else:
+            path = shortest_path(-first, constraints).order
         order = improve(path, [hold(first, constraints), second])
         if before not in (order, order[::-1]) and (
             compare_along(evidence, order) + compare_rivals(evidence, likeness, order)

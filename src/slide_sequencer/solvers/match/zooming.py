@@ -1,4 +1,4 @@
-"""Choose the scale at which a series is compared."""
+"""Choose how a series is seen: at which scale, and with or without its stains."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -9,11 +9,12 @@ from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from slide_sequencer.evidence import Evidence
 from slide_sequencer.evidence.canvases import Frame, remember, survey
 from slide_sequencer.evidence.likeness import Likeness
+from slide_sequencer.evidence.stains import find_stains
 from slide_sequencer.measures.canvas import SIDE
 from slide_sequencer.measures.similarity import fit
 from slide_sequencer.model import Pose, Result, SectionId, Work
 from slide_sequencer.solvers.base import Constraints
-from slide_sequencer.solvers.match.exploring import compare_along
+from slide_sequencer.solvers.match.exploring import compare_along, compare_likely
 from slide_sequencer.solvers.match.tracing import trace
 
 Frames = dict[SectionId, Frame]
@@ -37,13 +38,15 @@ def look(result: Result, *, work: Work | None = None) -> Evidence:
     """
     work = work or Work()
     frames = survey(result, work)
-    key = "look", *((section, f.view.key, f.span, f.dark) for section, f in frames.items())
+    key = "look", *((section, frame.key) for section, frame in frames.items())
     [frames] = remember(result.series.memo, [key], lambda _: [_best_frames(result, frames, work)])
     return Evidence(result, frames=frames, work=work)
 
 
 def _best_frames(result: Result, frames: Frames, work: Work) -> Frames:
     whole = replace(result, arrangement=replace(result.arrangement, order=tuple(frames)))
+    if unstained := _across_stains(whole, frames, work):
+        return unstained
     best, to_beat = frames, 0.0
     for closer in range(LOOKS):
         evidence = Evidence(whole, frames=frames, work=work)
@@ -68,6 +71,20 @@ def _best_frames(result: Result, frames: Frames, work: Work) -> Frames:
             break
         frames = frames | _closer(evidence, likeness)
     return best
+
+
+def _across_stains(result: Result, frames: Frames, work: Work) -> Frames | None:
+    """Return unstained frames if stains alternate that are too unlike to be compared."""
+    evidence = Evidence(result, frames=frames, work=work)
+    if len(evidence.sections) < FEWEST or not find_stains(evidence).any():
+        return None
+    compare_likely(evidence)
+    if Likeness(evidence).stains_mix:
+        return None
+    frames = {section: replace(frame, unstained=True) for section, frame in frames.items()}
+    evidence = Evidence(result, frames=frames, work=work)
+    compare_likely(evidence)
+    return frames if Likeness(evidence).alternating else None
 
 
 def _closer(evidence: Evidence, likeness: Likeness) -> Frames:
