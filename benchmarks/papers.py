@@ -6,15 +6,11 @@ The exit status is 1 if a target is missed.
 """
 
 import argparse
-import json
-import shlex
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from harness import Targets, bench, command, corpus_parser, heading, peer, row, run, true_order
 from papers_teapot import teapot_views
 
 import slide_sequencer
@@ -32,8 +28,6 @@ PUBLISHED = {
 }
 #: The SOM paper runs each setting ten times. It does not give the number of iterations.
 RUNS, STEPS = 10, 2000
-
-Targets = Iterator[tuple[str, bool]]
 
 
 class Window:
@@ -59,12 +53,12 @@ class Window:
 def som_engine(args: argparse.Namespace) -> Targets:
     """SOM on every 20-slice window of `engine` (SOM paper, section 5.1)."""
     files = list(_windows(args, "engine", 20))
-    paper = [Window(run, eccentricity=0) for run in files]
+    paper = [Window(window, eccentricity=0) for window in files]
     _som_heading(len(files))
     for neurons in (20, 30, 40):
         _som_runs(f"A, MPD, MCD; {neurons} neurons, σ₀ = 20", paper, neurons, 20)
     _som_row("A, MPD, MCD; the exact optimum", [w.outcome(w.optimum) for w in paper])
-    near = _som_defaults([Window(run) for run in files])
+    near = _som_defaults([Window(window) for window in files])
     yield "som is within 1% of the optimum on 9 windows in 10", near >= 0.9
 
 
@@ -74,18 +68,19 @@ def som_histology(args: argparse.Namespace) -> Targets:
     _som_heading(len(files))
     for name, weights in (("A, E, MCD", (1, 1)), ("0.15 A, E, 0.2 MCD", (0.15, 0.2))):
         paper = [
-            Window(run, area=weights[0], mean_distance=weights[1], diameter=0) for run in files
+            Window(window, area=weights[0], mean_distance=weights[1], diameter=0)
+            for window in files
         ]
         for neurons, sigma in ((10, 5), (15, 20)):
             _som_runs(f"{name}; {neurons} neurons, σ₀ = {sigma}", paper, neurons, sigma)
         _som_row(f"{name}; the exact optimum", [w.outcome(w.optimum) for w in paper])
-    _som_defaults([Window(run) for run in files])
+    _som_defaults([Window(window) for window in files])
     yield from ()
 
 
 def teapot(args: argparse.Namespace) -> Targets:
     """Wrong joins in the cycle of 100 views of a teapot (HOG-OLP paper, section 4)."""
-    _heading("Teapot", *PUBLISHED)
+    heading("Teapot", *PUBLISHED)
     for painted in (True, False):
         views, wrong = teapot_views(painted=painted), {}
         shuffle = np.random.default_rng(0).permutation(len(views))
@@ -95,7 +90,7 @@ def teapot(args: argparse.Namespace) -> Targets:
             order = [turn[s] for s in slide_sequencer.order(opened, solver).arrangement.placed]
             steps = np.diff(order) % len(views)
             wrong[solver] = len(views) - 1 - np.isin(steps, (1, len(views) - 1)).sum()
-        _row("painted" if painted else "plain", *wrong.values())
+        row("painted" if painted else "plain", *wrong.values())
         if painted:
             exact = not any(wrong[solver] for solver in ("hog-olp", "tsp", "olo"))
             yield "hog-olp, tsp and olo give the teapot's exact cycle", exact
@@ -103,54 +98,46 @@ def teapot(args: argparse.Namespace) -> Targets:
 
 def five_methods(args: argparse.Namespace) -> Targets:
     """Means over the seeds on `mouse-91` (HOG-OLP paper, table 1)."""
-    _heading("Solver", "τ", "ρ", "Wrong joins", "Published τ / ρ")
+    heading("Solver", "τ", "ρ", "Wrong joins", "Published τ / ρ")
     for solver, published in PUBLISHED.items():
         tau, rho, wrong = _seeds(args, "mouse-91", solver).mean(axis=0)
-        _row(f"`{solver}`", f"{tau:.4f}", f"{rho:.4f}", f"{wrong:.1f}", published)
+        row(f"`{solver}`", f"{tau:.4f}", f"{rho:.4f}", f"{wrong:.1f}", published)
     yield "hog-olp averages τ ≥ 0.9927 and ρ ≥ 0.9993", tau >= 0.9927 and rho >= 0.9993
 
 
 def whole_series(args: argparse.Namespace) -> Targets:
     """Mean τ (and the lowest) / mean wrong joins over the seeds, on whole series."""
     solvers = {"som": "`som`", "hog-olp": "`hog-olp`", "hog-olp --trees 1": "`hog-olp`, one tree"}
-    _heading("Case", *solvers.values())
+    heading("Case", *solvers.values())
     for case in ("mouse-91-remounted", "mouse-dab", "mouse-lesion", "engine"):
         runs = {solver: _seeds(args, case, solver).T for solver in solvers}
         cells = (f"{t.mean():.3f} ({t.min():.3f}) / {w.mean():.1f}" for t, _, w in runs.values())
-        _row(f"`{case}`", *cells)
+        row(f"`{case}`", *cells)
         yield f"hog-olp reaches τ ≥ 0.98 on {case} with each seed", runs["hog-olp"][0].min() >= 0.98
 
 
 def speed(args: argparse.Namespace) -> Targets:
     """Seconds for the whole process on `mouse-91`, the median of runs taken in turn."""
-    sketch = args.corpus.parent / "peers" / "sketch.py"
-    commands = {solver: _command(solver, 0) for solver in ("som", "hog-olp")}
-    commands["sketch"] = shlex.join([sys.executable, str(sketch), "{folder}", "{csv}"])
+    commands = {solver: command(f"--solver {solver}") for solver in ("som", "hog-olp")}
+    commands["sketch"] = peer(args, "sketch.py")
     rounds = [
-        [_bench(args, "mouse-91", command, seed)["seconds"] for command in commands.values()]
+        [bench(args, ["mouse-91"], line, seed)["total"]["seconds"] for line in commands.values()]
         for seed in range(args.seeds)
     ]
     seconds = np.median(rounds, axis=0)
-    _heading(*commands)
-    _row(*(f"{value:.2f}" for value in seconds))
+    heading(*commands)
+    row(*(f"{value:.2f}" for value in seconds))
     yield "som and hog-olp are each faster than the sketch", max(seconds[:2]) < seconds[2]
 
 
-EXPERIMENTS = {
-    experiment.__name__.replace("_", "-"): experiment
-    for experiment in (som_engine, som_histology, teapot, five_methods, whole_series, speed)
-}
-
-
 def _windows(args: argparse.Namespace, series: str, length: int) -> Iterator[list[Path]]:
-    folder = args.corpus / "series" / series
-    names = json.loads((folder / "SOURCE.json").read_bytes())["files_in_true_order"]
-    for start in range(0, len(names) - length + 1, args.every):
-        yield [folder / name for name in names[start : start + length]]
+    files = true_order(args, series)
+    for start in range(0, len(files) - length + 1, args.every):
+        yield files[start : start + length]
 
 
 def _som_heading(windows: int) -> None:
-    _heading(f"Setting, on {windows} windows", "Optimal", "Within 1%", "Moves", "τ")
+    heading(f"Setting, on {windows} windows", "Optimal", "Within 1%", "Moves", "τ")
 
 
 def _som_runs(name: str, windows: list[Window], neurons: int, sigma: float) -> None:
@@ -174,65 +161,20 @@ def _som_defaults(windows: list[Window]) -> float:
 def _som_row(name: str, outcomes: list[tuple[float, ...]]) -> float:
     """Print the means of some outcomes, and return the share within 1% of the optimum."""
     optimal, near, moves, tau = np.mean(outcomes, axis=0)
-    _row(name, f"{optimal:.0%}", f"{near:.0%}", f"{moves:.1f}", f"{tau:.2f}")
+    row(name, f"{optimal:.0%}", f"{near:.0%}", f"{moves:.1f}", f"{tau:.2f}")
     return near
-
-
-def _command(solver: str, seed: int) -> str:
-    program = shlex.quote(str(Path(sys.executable).with_name("slide-sequencer")))
-    return f"{program} order {{folder}} --out {{csv}} --seed {seed} --solver {solver}"
 
 
 def _seeds(args: argparse.Namespace, case: str, solver: str) -> np.ndarray:
     """Return τ, ρ and the wrong joins for each seed, which both shuffles and solves."""
-    runs = (_bench(args, case, _command(solver, seed), seed) for seed in range(args.seeds))
-    return np.array([(run["tau"], run["rho"], run["wrong"]) for run in runs])
-
-
-def _bench(args: argparse.Namespace, case: str, command: str, seed: int) -> dict:
-    """Have order-bench shuffle a case, run a command on it and score the order."""
-    bench = args.order_bench or args.corpus.parent / "bench" / "order-bench"
-    with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "report.json")
-        options = ["--corpus", args.corpus, "--seed", str(seed), "--json", report, "--cmd", command]
-        subprocess.run(
-            [sys.executable, bench, "run", case, *options], check=True, stdout=subprocess.DEVNULL
-        )
-        run = json.loads(report.read_bytes())[case]
-    if "failed" in run:
-        sys.exit(f"{command} failed on {case}: {run['failed']}")
-    return run
-
-
-def _heading(*names: str) -> None:
-    _row(*names)
-    _row(*["---"] * len(names))
-
-
-def _row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def main() -> None:
-    """Run the experiments that the command line names, or all."""
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpus", type=lambda name: Path(name).resolve())
-    parser.add_argument("experiments", nargs="*", help=", ".join(EXPERIMENTS))
-    parser.add_argument("--order-bench", type=Path, help="by default, in bench/ beside the corpus")
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--every", type=int, default=1, help="take one SOM window in this many")
-    args = parser.parse_intermixed_args()
-    if unknown := set(args.experiments) - set(EXPERIMENTS):
-        parser.error(f"no such experiment: {', '.join(sorted(unknown))}")
-    targets = []
-    for name in args.experiments or EXPERIMENTS:
-        print(f"{EXPERIMENTS[name].__doc__}\n")
-        targets += EXPERIMENTS[name](args)
-        print()
-    for target, met in targets:
-        print("met:   " if met else "MISSED:", target)
-    sys.exit(not all(met for _, met in targets))
+    found = (
+        bench(args, [case], command(f"--seed {seed} --solver {solver}"), seed)[case]
+        for seed in range(args.seeds)
+    )
+    return np.array([(one["tau"], one["rho"], one["wrong"]) for one in found])
 
 
 if __name__ == "__main__":
-    main()
+    parser = corpus_parser(__doc__, seeds=5)
+    parser.add_argument("--every", type=int, default=1, help="take one SOM window in this many")
+    run(parser, som_engine, som_histology, teapot, five_methods, whole_series, speed)
