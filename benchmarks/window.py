@@ -94,15 +94,16 @@ class Session:
         print(f"| {what} | {times[0]:.0f} | {times[1]:.0f} | {verdict} |", flush=True)
 
     @contextmanager
-    def watched(self, job: str) -> Iterator[None]:
-        """Report the longest time without a tick, until the job's background work has ended."""
+    def watched(self, job: str, *, settle: bool = True) -> Iterator[None]:
+        """Report the longest time without a tick, by default until background work has ended."""
         ticks, self.doing = [(clocks(), "")], ""
         timer = QTimer()
         timer.setTimerType(Qt.TimerType.PreciseTimer)
         timer.timeout.connect(lambda: ticks.append((clocks(), self.doing)))
         timer.start(TICK)
         yield
-        self.settle()
+        if settle:
+            self.settle()
         timer.stop()
         stalls = np.diff([tick for tick, _ in ticks], axis=0)
         worst = stalls[:, 0].argmax()
@@ -110,17 +111,22 @@ class Session:
         self.report(f"Longest stall while {job}{doing}", stalls[worst], STALL)
 
     def open(self, folder: Path) -> None:
-        """Open a folder, and let the thumbnails load and the joins be scored."""
+        """Open a folder, and look at it for a moment. Like a user, do not wait for its scores."""
         from slide_sequencer.widgets import commands
 
-        with self.watched("opening"):
+        with self.watched("opening", settle=False):
             commands.open_paths(self.viewer, [folder])
+            self.pause(3)
         assert self.strip.project is not None, f"{folder} did not open"
 
     def solve(self) -> None:
         """Press Run."""
+        solver = self.docks["Solver"]
         with self.watched("solving"):
-            self.docks["Solver"].run_button.click()
+            start = clocks()
+            solver.run_button.click()
+            self.wait(lambda: not solver.job.busy)
+            self.report("Run until ordered", clocks() - start)
         assert self.strip.project.result.run is not None, "the solver failed"
 
     def scroll(self) -> None:

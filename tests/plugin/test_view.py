@@ -205,3 +205,15 @@ def test_levels_index_like_arrays(model, show, images, key, rgb):
     if rgb and key == np.s_[..., 4]:
         key = np.s_[..., 2]
     np.testing.assert_array_equal(model.layers[0].data[0][key], stack[key], strict=True)
+
+
+def test_the_camera_fits_other_sections_and_a_series_that_returns(model, show, images):
+    project = show(images)
+    layer, close = model.layers[0], model.scene.camera.zoom
+    project.commit("Split", Result.as_read(read_series(images.repeat(4, 1).repeat(4, 2))))
+    assert model.scene.camera.zoom == pytest.approx(close / 4, rel=0.1)
+    project.undo()
+    assert model.scene.camera.zoom == pytest.approx(close)
+    show(images.repeat(4, 1).repeat(4, 2))
+    model.layers.selection.active = layer
+    assert model.scene.camera.zoom == pytest.approx(close)

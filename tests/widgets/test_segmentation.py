@@ -56,7 +56,8 @@ def test_the_mask_follows_the_section_and_the_settings(viewer, project, widget, 
     page.form.controls["threshold"].value = 5
     rest()
     assert project.result.settings.mask == MaskSettings(threshold=5)
-    assert layer.data.sum() < before / 2
+    np.testing.assert_array_equal(layer.data, tissue_masks(project.result)[2])
+    assert layer.data.sum() < before
     click(page.defaults)
     assert (layer.data.sum(), page.form.controls["threshold"].value) == (before, 1)
 

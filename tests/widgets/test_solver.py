@@ -173,3 +173,14 @@ def test_scores_against_a_table(
     choose(scoring.reference, TABLE)
     settle()
     assert (scoring.reference.currentText(), scoring.score.ranks) == (TABLE, (1, 0, 2, 3))
+
+
+def test_the_report_leads_to_the_first_doubt(solver, project, truth, viewer, settle):
+    assert solver.report.review_button.isHidden()
+    solver.run_button.click()
+    settle()
+    project.commit("Move", edits.with_order(project.arrangement, [*truth[6:], *truth[:6]]))
+    settle()
+    solver.report.review_button.click()
+    assert project.current == len(truth) - 7
+    assert "Compare (Slide Sequencer)" in viewer.window.dock_widgets

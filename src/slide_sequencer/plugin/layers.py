@@ -45,7 +45,8 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
     }
     if stack.rgb or len(stack.channels) == 1:
         rendering = "minip" if _is_brightfield(sections) else "mip"
-        looks = [{"name": result.series.name, "rendering": rendering}]
+        blending = "translucent_no_depth"
+        looks = [{"name": result.series.name, "rendering": rendering, "blending": blending}]
     else:
         colors = channel_colors(replace(sections[0], channels=stack.channels))
         looks = [

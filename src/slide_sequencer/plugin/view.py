@@ -92,8 +92,9 @@ class SeriesView:
             self._hidden += [k for k in (*self.layers, *self.followers.layers) if k.visible]
         for layer in self._hidden:
             layer.visible = not hidden
-        if not hidden:
+        if self._hidden and not hidden:
             self._hidden = []
+            self.fit_camera()
 
     def fit_camera(self) -> None:
         """Bring the whole series into view, unless it is hidden."""
@@ -171,6 +172,8 @@ class SeriesView:
             if old.shape[1:3] != new.shape[1:3] and frame:
                 self._keep_centred(np.subtract(new.shape[1:3], old.shape[1:3]) * sizes.scale[1:])
             self._calibrate(sizes)
+            if old.shape[1:3] != new.shape[1:3] and old.result.series is not result.series:
+                self.fit_camera()  # as when slides are split, or that is undone
             point = self.viewer.dims.point
             self.move_slider()
             sliced = self.viewer.dims.point != point and self.viewer.dims.displayed == (1, 2)

@@ -198,12 +198,15 @@ def _near(viewer: Viewer) -> Path | None:
 def _open(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
     def prepare(work: Work) -> tuple[Project, list[Image]]:
         project = make(work)
+        work.report("Preparing the view", 0, 0)
         return project, make_layers(project)
 
     project, layers = wait_for("Opening", prepare)
-    tracker = controller_of(viewer).tracker
-    tracker.close_untouched()
-    tracker.open(project, layers, pause=let_draw)
+    controller = controller_of(viewer)
+    for layer in layers:  # Before napari first draws them.
+        controller.screen.serve(layer)
+    controller.tracker.close_untouched()
+    controller.tracker.open(project, layers, pause=let_draw)
     return project
 
 

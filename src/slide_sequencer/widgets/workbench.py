@@ -7,11 +7,13 @@ from weakref import WeakSet
 
 import napari
 from napari import Viewer
+from napari.utils.events import Event
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
 from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.widgets import commands
+from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.worker import let_draw
 
 #: The class of each dock, in the order of the work.
@@ -28,13 +30,18 @@ TABS_WIDTH = 380
 STRIP_HEIGHT = 156
 
 
+def find_dock(viewer: Viewer, name: str) -> ProjectWidget | None:
+    """Return the widget of one of the `DOCKS`, if it is open."""
+    kind, widgets = resolve_name(DOCKS[name]), unwrap(viewer).window.dock_widgets.values()
+    return next((widget for widget in widgets if isinstance(widget, kind)), None)
+
+
 def show_dock(viewer: Viewer, name: str) -> QWidget:
     """Open one of the `DOCKS`, or bring it to the front, and return its widget."""
     viewer = unwrap(viewer)
-    kind = resolve_name(DOCKS[name])
-    widget = next((w for w in viewer.window.dock_widgets.values() if isinstance(w, kind)), None)
+    widget = find_dock(viewer, name)
     if widget is None:
-        widget, beside = kind(viewer), name != "Strip"
+        widget, beside = resolve_name(DOCKS[name])(viewer), name != "Strip"
         # Under the name by which napari's Plugins menu knows it.
         dock = viewer.window.add_dock_widget(
             widget,
@@ -71,7 +78,12 @@ def spare_collections(viewer: Viewer) -> None:
     is removed, or with the window.
     """
     present = WeakSet(viewer.layers)
-    viewer.layers.events.removed.connect(lambda event: event.value in present and gc.unfreeze())
+
+    def release(event: Event) -> None:
+        if event.value in present:
+            gc.unfreeze()
+
+    viewer.layers.events.removed.connect(release)
     show_dock(viewer, "Solver").window().destroyed.connect(lambda: gc.unfreeze())
     gc.freeze()
 

@@ -72,7 +72,7 @@ class Task(QObject):
     def _progress(self, step: str, done: int, total: int) -> None:
         if self._cancelled.is_set() or not threading.main_thread().is_alive():
             raise Cancelled
-        if (now := time.monotonic()) >= self._next_report:
+        if (now := time.monotonic()) >= self._next_report or not total:
             self._next_report = now + REPORT_INTERVAL
             self.progressed.emit(step, done, total)
 
@@ -150,7 +150,7 @@ def let_draw() -> None:
 
 def _show_progress(bar: QProgressBar, step: str, done: int, total: int) -> None:
     bar.setFormat(f"{step}  %p%")
-    bar.setRange(0, max(total, 1))
+    bar.setRange(0, total)  # Without a total, the bar only shows that it is busy.
     bar.setValue(done)
 
 

@@ -98,6 +98,18 @@ def test_correcting_by_keys(strip, press, answer, numbers, messages):
     assert (numbers(project), project.undo_label) == (list(range(1, 21)), "Sort by name")
 
 
+def test_a_doubt_that_compare_has_not_shown_is_not_skipped(strip, press):
+    strip.project.go_to(2)
+    press("N")
+    assert strip.project.current == 2
+    press("N")
+    assert strip.project.current == 9
+
+
+def test_a_dozen_thumbnails_are_in_view(strip):
+    assert len(strip.view.visible_rows()) > 12
+
+
 def test_finding_doubts(strip, viewer, press, tile):
     project, viewport = strip.project, strip.view.viewport()
     assert "2 doubts" in strip.bar.doubt_count.text()

@@ -72,10 +72,14 @@ class ReviewDock(ProjectWidget):
         raise NotImplementedError
 
     def go_to_doubt(self, *, forwards: bool) -> None:
-        """Show the next or previous doubt, with Compare in front."""
+        """Show the next or previous doubt, with Compare in front. One not seen there is next."""
         if self.project is not None and self.joins.doubts:
-            step = self.joins.next_doubt if forwards else self.joins.previous_doubt
-            self.project.go_to(step(self.project.current))
+            compare, here = workbench.find_dock(self.viewer, "Compare"), self.project.current
+            unseen = not (compare and compare.in_front)
+            joins = self.joins
+            self.project.go_to(
+                joins.next_doubt(here - unseen) if forwards else joins.previous_doubt(here)
+            )
             workbench.show_dock(self.viewer, "Compare")
 
     def accept(self) -> None:

@@ -15,7 +15,7 @@ from qtpy.QtWidgets import (
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.dialogs import plain_label
-from slide_sequencer.widgets.export.length import LengthBox
+from slide_sequencer.widgets.lengths import LengthBox, interval_box
 
 
 def position(parent: QWidget, project: Project) -> None:
@@ -46,10 +46,7 @@ def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") ->
     settings, series = project.result.settings, project.result.series
     thickness = LengthBox(settings.thickness or series.spacing)
     pixel_size = LengthBox(project.result.pixel_size)
-    interval = QSpinBox()
-    interval.setRange(1, 10_000)
-    interval.setValue(settings.interval)
-    interval.setToolTip("1 if every section was imaged, 6 if one in six was")
+    interval = interval_box(settings.interval)
     pixel_size.setToolTip("The width of one pixel; of the finest, if the files differ")
     lengths = ("thickness", thickness), ("pixel_size", pixel_size)
     shown = {name: box.value() for name, box in lengths}

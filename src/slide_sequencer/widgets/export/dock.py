@@ -15,7 +15,6 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLineEdit,
     QPushButton,
-    QSpinBox,
     QVBoxLayout,
 )
 from superqt.utils import signals_blocked
@@ -26,7 +25,7 @@ from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.export.ends import Ends
-from slide_sequencer.widgets.export.length import LengthBox
+from slide_sequencer.widgets.lengths import LengthBox, interval_box
 from slide_sequencer.widgets.worker import Latest
 from slide_sequencer.writers import FORMATS, Export
 from slide_sequencer.writers.relocating import root_of
@@ -53,8 +52,7 @@ class ExportWidget(ProjectWidget):
         self.reduction = QComboBox()
         for factor in REDUCTIONS:
             self.reduction.addItem("Full" if factor == 1 else f"Reduced {factor} times", factor)
-        self.pixel_size, self.thickness, self.interval = LengthBox(), LengthBox(), QSpinBox()
-        self.interval.setRange(1, 10_000)
+        self.pixel_size, self.thickness, self.interval = LengthBox(), LengthBox(), interval_box()
         self._boxes: tuple[Any, ...] = self.pixel_size, self.thickness, self.interval
         self.estimate = dialogs.plain_label()
         self.export_button = QPushButton("Export")
@@ -72,7 +70,6 @@ class ExportWidget(ProjectWidget):
             self.reduction: "Make the images smaller",
             self.pixel_size: "The width of one pixel at full size",
             self.thickness: "How thick each section was cut",
-            self.interval: "1 if every section was imaged, 6 if one in six was",
             self.export_button: "Write the sections as the viewer shows them",
         }
         for control, tip in tips.items():

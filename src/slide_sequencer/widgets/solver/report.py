@@ -47,10 +47,12 @@ class Report(QWidget):
     def show_project(self, project: Project | None) -> None:
         """Report on a project as it is now."""
         self._project = project
-        joins = Joins(project.result) if project else None
-        self.summary.setText("\n".join(_summary(project.result, joins)) if project else "")
-        self.review_button.setVisible(bool(project and project.result.run and joins.doubts))
-        rows = list(_rows(project.result)) if project else []
+        if project is None:  # and the dock shows how to open one instead
+            return
+        result, joins = project.result, Joins(project.result)
+        self.summary.setText("\n".join(_summary(result, joins)))
+        self.review_button.setVisible(bool(result.run and joins.doubts))
+        rows = list(_rows(result))
         if rows != self._rows:  # or the list would lose its place at each edit
             self._rows = rows
             self.sections.clear()

@@ -1,10 +1,10 @@
-"""A box for a length that may be unknown."""
+"""The boxes for the lengths that give a stack its proportions."""
 
 from typing import Any
 
 from qtpy.QtCore import QLocale, QTimer
 from qtpy.QtGui import QFocusEvent
-from qtpy.QtWidgets import QDoubleSpinBox
+from qtpy.QtWidgets import QDoubleSpinBox, QSpinBox
 
 
 class LengthBox(QDoubleSpinBox):
@@ -32,3 +32,12 @@ class LengthBox(QDoubleSpinBox):
 
     def validate(self, text: str | None, position: int) -> Any:
         return super().validate((text or "").replace(",", "."), position)
+
+
+def interval_box(interval: int = 1) -> QSpinBox:
+    """Return a box for the sampling interval."""
+    box = QSpinBox()
+    box.setRange(1, 10_000)
+    box.setValue(interval)
+    box.setToolTip("1 if every section was imaged, 6 if one in six was")
+    return box
