@@ -39,6 +39,7 @@ def test_a_long_series_is_solved_but_not_called_exact():
 
 def test_running_out_of_rounds_still_gives_a_path_within_the_constraints(monkeypatch):
     monkeypatch.setattr(path, "ROUNDS", 1)
+    monkeypatch.setattr(path, "FEWEST_ROUNDS", 1)
     points = np.random.default_rng(0).random((50, 2))
     constraints = Constraints(((0, 1),), 2, 3)
     order, exact = path.shortest_path(np.linalg.norm(points[:, None] - points, axis=2), constraints)

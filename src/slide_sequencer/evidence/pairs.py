@@ -101,11 +101,22 @@ class Evidence:
     @cached_property
     def coarse(self) -> Array:
         """``(N, N)`` correlations from the pose search; -inf for pairs off the shortlist."""
+        # After sections were set aside, a part of the last matrix serves.
+        index, coarse = self.memo.get("coarse", ({}, None))
+        rows = [index.get(digest, -1) for digest in self.digests]
+        if -1 not in rows and len(set(rows)) == len(rows):
+            return coarse[np.ix_(rows, rows)]
+        coarse = self._shortlist()
+        self.memo["coarse"] = {digest: i for i, digest in enumerate(self.digests)}, coarse
+        return coarse
+
+    def _shortlist(self) -> Array:
         n = len(self.sections)
         wanted = np.ones((n, n), bool)
         if n > SHORTLIST + 1:
             prepared = self._searchable(QUICK, range(n)).values()
-            likeness = pose_free_likeness(np.array([each.image for each in prepared]))
+            images = np.array([each.image for each in prepared])
+            [likeness] = self.work.map("Sifting", pose_free_likeness, [images])
             wanted = likeness >= np.partition(likeness, n - SHORTLIST)[:, n - SHORTLIST, None]
         pairs = np.argwhere(np.triu(wanted | wanted.T, 1))
         found = self._search(QUICK, [(i, j) for i, j in pairs.tolist()])
@@ -149,7 +160,7 @@ class Evidence:
             (i, row[at : at + BATCH]) for i, row in jobs.items() for at in range(0, len(row), BATCH)
         ]
         involved = sorted({*jobs, *(j for _, batch in batches for j, _ in batch)})
-        described = self.each("Describing", _describe, involved)
+        described = self.describe(involved)
         results = self.work.map(
             "Comparing",
             compare,
@@ -162,6 +173,10 @@ class Evidence:
                 known[keys[i, j]] = (*known.get(keys[i, j], ()), (pose, match.tobytes()))
         settled.update(keys.values())
         return sum(map(len, results))
+
+    def describe(self, among: Iterable[int]) -> dict[int, Description]:
+        """Return what close comparisons work on."""
+        return self.each("Describing", _describe, among)
 
     def matches(self) -> tuple[Array, Array]:
         """Return every close comparison made so far among these sections.

@@ -4,6 +4,7 @@ Every rotation, both faces and every nearby shift are tried. A canvas is sampled
 a rotation is a phase and mirroring a conjugate, so the whole search is two matrix products.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -148,6 +149,15 @@ def pose_free_likeness(images: Array) -> Array:
         for step in range(len(turn)):
             np.maximum(likeness, flat @ np.roll(face, step, 1).reshape(flat.shape).T, out=likeness)
     return likeness
+
+
+def correlate_posed(images: Sequence[Array], matrices: Array) -> Array:
+    """Correlate band-passed canvases, each in its pose, each with each; -inf with itself."""
+    posed = zip(images, map(Pose.from_matrix, matrices), strict=True)
+    rows = np.array([_unit(warp(image, pose)).ravel() for image, pose in posed])
+    correlations = rows @ rows.T
+    np.fill_diagonal(correlations, -np.inf)
+    return correlations
 
 
 def _unit(image: Array) -> Array:

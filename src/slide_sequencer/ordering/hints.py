@@ -10,11 +10,11 @@ from slide_sequencer.ordering.doubt import around
 
 #: A gap is likely where a join and the pairs across it lose, together, this many times the
 #: detail that one more section between two usually costs.
-GAP = 1.15
+GAP = 1.05
 #: A section scanned twice shares at least this share of `IDENTICAL`,
-DUPLICATE = 0.65
+DUPLICATE = 0.6
 #: and makes up this share of what the joins around it lack of that, beyond this noise.
-DUPLICATE_LEAD, NOISE = 0.35, 0.04
+DUPLICATE_LEAD, NOISE = 0.3, 0.025
 #: Fewer joins than this say nothing of what is usual.
 FEWEST = 4
 

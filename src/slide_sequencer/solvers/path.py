@@ -14,9 +14,11 @@ from slide_sequencer.solvers.base import Constraints
 EXACT_UP_TO = 60
 #: Beyond that, a section's candidates are its nearest few.
 NEAREST = 10
-#: Caps on rounds of subtour cuts and on branch-and-bound nodes. Unlike a time limit, they give
-#: the same answer on every machine.
+#: Caps on rounds of subtour cuts and on branch-and-bound nodes, for `EXACT_UP_TO` sections; they
+#: shrink as each round gets dearer. Unlike a time limit, they give one answer on every machine.
 ROUNDS, NODES = 60, 2000
+#: This many rounds are always allowed. Subtours that are left then are joined greedily.
+FEWEST_ROUNDS = 2
 
 
 class Path(NamedTuple):
@@ -82,13 +84,14 @@ def _best_tour(edges: Array, cost: Array, fixed: Array) -> tuple[Array, bool]:
     )
     rules = [LinearConstraint(touches, 2, 2)]
     chosen = fixed
-    for _ in range(ROUNDS):
+    share = min(1, (EXACT_UP_TO + 1) / nodes)
+    for _ in range(max(FEWEST_ROUNDS, int(ROUNDS * share))):
         answer = milp(
             weights / (np.ptp(weights) or 1) * 1000,
             constraints=rules,
             integrality=1,
             bounds=(lower, 1),
-            options={"node_limit": NODES, "mip_rel_gap": 0},
+            options={"node_limit": 1 + int(NODES * share**3), "mip_rel_gap": 1e-5 * (1 - share)},
         )
         if answer.x is None:
             break

@@ -6,14 +6,16 @@ from itertools import combinations
 import numpy as np
 
 from slide_sequencer.evidence import Evidence
+from slide_sequencer.evidence.common_frame import common_frame
 from slide_sequencer.evidence.likeness import Likeness
 from slide_sequencer.evidence.stains import find_stains
-from slide_sequencer.measures.pose import PLAIN, QUICK, THOROUGH
+from slide_sequencer.measures.pose import PLAIN, QUICK, THOROUGH, correlate_posed
+from slide_sequencer.model import Array
 
 #: Each section is first compared with this many of the pose search's best, in each stain.
 FEWEST = 5
-#: So are those that the search cannot tell from them, being within `TIE`, up to `MOST`.
-TIE, MOST = 0.02, 24
+#: The search cannot rank a section's neighbours if its `MORE` best lie within this of each other.
+TIE = 0.03
 #: Sections up to this far apart in an order are compared.
 LAGS = 3
 #: The ends of an order and of this many of its weakest joins are compared, each with each.
@@ -25,14 +27,29 @@ MORE, FEW = 12, 4
 
 def compare_likely(evidence: Evidence) -> None:
     """Compare each section with its likely neighbours."""
+    done = evidence.memo.setdefault("likely", [])
+    if any(digests.issuperset(evidence.digests) for digests in done):
+        return
+    everyone = np.arange(len(evidence.sections))
+    ranked = -np.sort(-evidence.coarse)[:, : MORE + 1]
+    tied = ranked[:, -1] > ranked[:, min(1, len(ranked) - 1)] - TIE
+    _compare_best(evidence, evidence.coarse, everyone[~tied], FEWEST)
+    if tied.any():
+        # In a densely cut series only fine detail tells neighbours from lookalikes. That shows
+        # in plain correlation once a few comparisons have laid all sections on each other.
+        _compare_best(evidence, evidence.coarse, everyone[tied], LAGS)
+        details = [each.pyramid[1] for each in evidence.describe(everyone.tolist()).values()]
+        [fine] = evidence.work.map("Sifting", correlate_posed, [details], [common_frame(evidence)])
+        _compare_best(evidence, fine, everyone[tied], FEWEST)
+    done.append(set(evidence.digests))
+
+
+def _compare_best(evidence: Evidence, scores: Array, rows: Array, count: int) -> None:
     stains = find_stains(evidence)
     for stain in range(stains.max() + 1):
         members = np.flatnonzero(stains == stain)
-        coarse = evidence.coarse[:, members]
-        ranked = -np.sort(-coarse)[:, np.minimum([1, FEWEST - 1, MOST - 1], len(members) - 1)]
-        bar = np.minimum(ranked[:, 1], np.maximum(ranked[:, 0] - TIE, ranked[:, 2]))
-        rows, columns = np.nonzero((coarse >= bar[:, None]) & np.isfinite(coarse))
-        evidence.compare(zip(rows.tolist(), members[columns].tolist(), strict=True))
+        best = members[np.argsort(-scores[np.ix_(rows, members)], kind="stable")[:, :count]]
+        evidence.compare((i, j) for i, row in zip(rows.tolist(), best.tolist(), strict=True) for j in row)
 
 
 def compare_along(evidence: Evidence, order: Sequence[int]) -> int:

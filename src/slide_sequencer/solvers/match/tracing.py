@@ -39,9 +39,8 @@ def trace(evidence: Evidence, constraints: Constraints, trusted: Sequence[int] =
     for looser, found in list(earlier.items()):
         if looser <= constraints and constraints.kept_by(found):
             return found
-    if not earlier:
-        compare_likely(evidence)
-        compare_along(evidence, trusted)
+    compare_likely(evidence)
+    compare_along(evidence, trusted)
     order: list[int] = []
     homes: set[Pair] = set()
     for done in range(ROUNDS):

@@ -4,15 +4,14 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from slide_sequencer.evidence import Evidence
 from slide_sequencer.evidence.canvases import Frame, remember, survey
+from slide_sequencer.evidence.common_frame import common_frame
 from slide_sequencer.evidence.likeness import Likeness
 from slide_sequencer.evidence.stains import find_stains
 from slide_sequencer.measures.canvas import SIDE
-from slide_sequencer.measures.similarity import fit
-from slide_sequencer.model import Pose, Result, SectionId, Work
+from slide_sequencer.model import Result, SectionId, Work
 from slide_sequencer.solvers.base import Constraints
 from slide_sequencer.solvers.match.exploring import compare_along, compare_likely
 from slide_sequencer.solvers.match.tracing import trace
@@ -69,7 +68,7 @@ def _best_frames(result: Result, frames: Frames, work: Work) -> Frames:
             best, to_beat = frames, steadiness + (0 if closer else CLEARLY_STEADIER)
         if steadiness >= STEADY or not can_zoom:
             break
-        frames = frames | _closer(evidence, likeness)
+        frames = frames | _closer(evidence)
     return best
 
 
@@ -87,19 +86,9 @@ def _across_stains(result: Result, frames: Frames, work: Work) -> Frames | None:
     return frames if Likeness(evidence).alternating else None
 
 
-def _closer(evidence: Evidence, likeness: Likeness) -> Frames:
+def _closer(evidence: Evidence) -> Frames:
     """Return frames of half the span, all centred on the same spot of the tissue."""
-    pairs, matches = evidence.matches()
-    steps = {}
-    for at in np.argsort(fit(matches)):
-        (i, j, face), (angle, down, across) = pairs[at].tolist(), matches["pose"][at].tolist()
-        steps[i, j] = Pose(angle, bool(face), down, across).matrix
-        steps[j, i] = np.linalg.inv(steps[i, j])
-    tree = minimum_spanning_tree(np.nan_to_num(2 - likeness.detail))
-    reached, parents = breadth_first_order(tree, 0, directed=False)
-    laid = np.tile(np.eye(3), (len(parents), 1, 1))
-    for i in reached[1:]:
-        laid[i] = laid[parents[i]] @ steps[parents[i], i]
+    laid = common_frame(evidence)
     spots = np.linalg.inv(laid) @ np.median(laid[:, :, 2], axis=0)
     frames = {}
     for frame, (down, across, _) in zip(evidence.frames, spots.tolist(), strict=True):
