@@ -8,7 +8,7 @@ from slide_sequencer.model import Result
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.segmentation.masks import MasksPage
 from slide_sequencer.widgets.segmentation.split import SplitPage
-from slide_sequencer.widgets.workbench import show_dock
+from slide_sequencer.widgets.workbench import find_dock, show_dock
 
 
 class SegmentationWidget(ProjectWidget):
@@ -46,7 +46,8 @@ class SegmentationWidget(ProjectWidget):
 
     def _move_on(self) -> None:
         self.pages.setCurrentWidget(self.masks)
-        show_dock(self.viewer, "Solver")
+        if find_dock(self.viewer, "Solver"):
+            show_dock(self.viewer, "Solver")
 
     def _update(self) -> None:
         shown = self.pages.currentWidget() if self.in_front else None
