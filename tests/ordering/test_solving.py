@@ -97,7 +97,19 @@ def test_only_blank_images_support_no_order(case_of):
 
 
 def test_unrelated_images_support_no_order(case_of):
-    names = "astronaut brick camera chelsea coffee coins grass gravel moon page text".split()
+    names = [
+        "astronaut",
+        "brick",
+        "camera",
+        "chelsea",
+        "coffee",
+        "coins",
+        "grass",
+        "gravel",
+        "moon",
+        "page",
+        "text",
+    ]
     images = [cv2.resize(getattr(data, name)(), (160, 160), interpolation=3) for name in names]
     solved = solve(case_of(images).result)
     assert NO_SERIES in solved.run.notes

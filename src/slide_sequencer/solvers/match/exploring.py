@@ -49,7 +49,9 @@ def _compare_best(evidence: Evidence, scores: Array, rows: Array, count: int) ->
     for stain in range(stains.max() + 1):
         members = np.flatnonzero(stains == stain)
         best = members[np.argsort(-scores[np.ix_(rows, members)], kind="stable")[:, :count]]
-        evidence.compare((i, j) for i, row in zip(rows.tolist(), best.tolist(), strict=True) for j in row)
+        evidence.compare(
+            (i, j) for i, row in zip(rows.tolist(), best.tolist(), strict=True) for j in row
+        )
 
 
 def compare_along(evidence: Evidence, order: Sequence[int]) -> int:
