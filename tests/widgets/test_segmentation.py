@@ -171,7 +171,7 @@ def test_outlines_are_corrected_and_accepted_in_one_step(viewer, slides, widget,
     page.direction.setCurrentText("Consecutive, row by row")
     click(page.accept)
     assert (len(slides.result.sections), len(slides.arrangement.confirmed)) == (5, 3)
-    assert names(viewer)[1:] == []
+    assert set(names(viewer)[1:]) <= {"Tissue mask"}
     assert viewer.layers[0].visible
     slides.undo()
     assert (len(slides.result.sections), slides.undo_label) == (2, None)

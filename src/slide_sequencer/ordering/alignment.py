@@ -21,6 +21,8 @@ UPRIGHT_FAVOUR = 0.3
 #: The log odds for one face over the other, for each unit by which it fits better. Differences
 #: up to `FACE_NOISE` come from damage and mounting as often as from anatomy.
 FACE_ODDS, FACE_NOISE = 30.0, 0.04
+#: Below this fit even the rotation may be wrong, and the noise grows by this for each unit.
+SURE_FIT, POOR_FIT_NOISE = 2.0, 0.12
 #: No single pair gives higher log odds than this.
 MOST_ODDS = 12.0
 
@@ -35,7 +37,9 @@ def align(evidence: Evidence, order: Sequence[int]) -> tuple[dict[SectionId, Pos
     upright = _mounted_upright(evidence, order)
     fits, steps = _steps(evidence, order, upright)
     lead = np.nan_to_num(fits[..., 0], nan=-9) - np.nan_to_num(fits[..., 1], nan=-9)
-    odds = np.sign(lead) * np.clip(FACE_ODDS * (np.abs(lead) - FACE_NOISE), 0, MOST_ODDS)
+    best = np.nan_to_num(fits).max(axis=2)
+    noise = FACE_NOISE + POOR_FIT_NOISE * np.maximum(SURE_FIT - best, 0)
+    odds = np.sign(lead) * np.clip(FACE_ODDS * (np.abs(lead) - noise), 0, MOST_ODDS)
     mirrored, unsure = find_faces(odds / np.arange(1, REACH + 1))
     for at, section in enumerate(ids):
         if hand := arrangement.hand_poses.get(section):
