@@ -46,3 +46,11 @@ def test_running_out_of_rounds_still_gives_a_path_within_the_constraints(monkeyp
     assert sorted(order) == list(range(50))
     assert constraints.kept_by(order)
     assert not exact
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rough_path_through_noise_keeps_the_constraints(seed):
+    constraints = Constraints(((0, 1), (1, 5)), 2, 3)
+    order, _ = path.shortest_path(random_distances(80, seed), constraints, rough=True)
+    assert sorted(order) == list(range(80))
+    assert constraints.kept_by(order)

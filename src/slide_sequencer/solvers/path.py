@@ -28,7 +28,9 @@ class Path(NamedTuple):
     exact: bool
 
 
-def shortest_path(distance: Array, constraints: Constraints | None = None) -> Path:
+def shortest_path(
+    distance: Array, constraints: Constraints | None = None, *, rough: bool = False
+) -> Path:
     """Find the order with the least sum of distances between neighbours.
 
     A dummy node turns the path into a tour, which an integer program finds with subtour cuts [1]_.
@@ -39,6 +41,8 @@ def shortest_path(distance: Array, constraints: Constraints | None = None) -> Pa
         Symmetric and finite off the diagonal.
     constraints
         Joins that the path must contain, and the sections that must be its ends.
+    rough
+        Round the linear relaxation instead, which is quick however tangled the distances are.
 
     References
     ----------
@@ -60,7 +64,7 @@ def shortest_path(distance: Array, constraints: Constraints | None = None) -> Pa
     wanted[np.arange(n)[:, None], nearest] = wanted[n, :n] = True
     wanted[tuple(_greedy_tour(cost, fixed).T)] = True
     edges = np.argwhere(np.triu(wanted | wanted.T, 1))
-    chosen, proven = _best_tour(edges, cost, fixed)
+    chosen, proven = _best_tour(edges, cost, fixed, rough)
 
     order = depth_first_order(_graph(chosen, n + 1), n, directed=False)[0][1:].tolist()
     if order[-1] == constraints.first or order[0] == constraints.last:
@@ -72,7 +76,7 @@ def _graph(edges: Array, nodes: int) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones(len(edges)), tuple(edges.T)), shape=(nodes, nodes))
 
 
-def _best_tour(edges: Array, cost: Array, fixed: Array) -> tuple[Array, bool]:
+def _best_tour(edges: Array, cost: Array, fixed: Array, rough: bool) -> tuple[Array, bool]:
     """Choose among `edges`, which hold at least one tour. Also say whether that is optimal."""
     nodes = len(cost)
     if nodes == 3:
@@ -89,16 +93,18 @@ def _best_tour(edges: Array, cost: Array, fixed: Array) -> tuple[Array, bool]:
         answer = milp(
             weights / (np.ptp(weights) or 1) * 1000,
             constraints=rules,
-            integrality=1,
+            integrality=not rough,
             bounds=(lower, 1),
             options={"node_limit": 1 + int(NODES * share**3), "mip_rel_gap": 1e-5 * (1 - share)},
         )
         if answer.x is None:
             break
-        chosen = edges[answer.x > 0.5]
+        chosen = edges[answer.x > 0.7]
         count, labels = connected_components(_graph(chosen, nodes), directed=False)
-        if count == 1:
+        if count == 1 and len(chosen) == nodes:
             return chosen, answer.status == 0
+        if rough and len(chosen) < nodes:
+            break
         # Each subtour but the largest must lose an edge; the largest then follows.
         sizes = np.bincount(labels)
         a, b = labels[edges.T]

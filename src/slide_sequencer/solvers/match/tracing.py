@@ -14,10 +14,12 @@ from slide_sequencer.solvers.base import Constraints
 from slide_sequencer.solvers.match.exploring import compare_along, compare_likely, compare_rivals
 from slide_sequencer.solvers.match.interleaving import interleave
 from slide_sequencer.solvers.match.torn import find_homes
-from slide_sequencer.solvers.path import shortest_path
+from slide_sequencer.solvers.path import EXACT_UP_TO, shortest_path
 
 #: Solving and comparing alternate until the order stays the same, at most this often.
 ROUNDS = 8
+#: Rough paths serve until a round adds no more than this many comparisons for each section.
+SETTLED = 0.1
 #: A confirmed join is worth this much more, which no move gains.
 FIXED = 100.0
 #: What is added to the worth of a join from `find_homes`.
@@ -43,6 +45,7 @@ def trace(evidence: Evidence, constraints: Constraints, trusted: Sequence[int] =
     compare_along(evidence, trusted)
     order: list[int] = []
     homes: set[Pair] = set()
+    rough = len(evidence.sections) > EXACT_UP_TO
     for done in range(ROUNDS):
         evidence.work.report("Ordering", done, ROUNDS)
         likeness = Likeness(evidence)
@@ -53,11 +56,14 @@ def trace(evidence: Evidence, constraints: Constraints, trusted: Sequence[int] =
         if likeness.alternating and not trusted:
             path = interleave(likeness)
         else:
-            path = shortest_path(-first, constraints).order
+            path = shortest_path(-first, constraints, rough=rough).order
         order = improve(path, [hold(first, constraints), second])
-        if before not in (order, order[::-1]) and (
-            compare_along(evidence, order) + compare_rivals(evidence, likeness, order)
-        ):
+        new = 0
+        if before not in (order, order[::-1]):
+            new = compare_along(evidence, order) + compare_rivals(evidence, likeness, order)
+        # While many pairs are missing, the best path is dear to find and soon out of date.
+        was_rough, rough = rough, rough and new > SETTLED * len(order) and done < ROUNDS - 2
+        if new or was_rough:
             continue
         if (found := find_homes(likeness, order)) <= homes:
             break
