@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
+import cv2
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -29,7 +31,7 @@ class Cancelled(Exception):
 
 
 class _Threads:
-    """Thread pools, during any of which BLAS keeps to one thread instead of fighting them."""
+    """Thread pools, during any of which BLAS and OpenCV keep to one thread each."""
 
     def __init__(self) -> None:
         self._lock, self._limit, self._pools = threading.Lock(), ExitStack(), 0
@@ -40,6 +42,11 @@ class _Threads:
         with self._lock:
             if not self._pools:
                 self._limit.enter_context(self._libraries().limit(limits=1, user_api="blas"))
+                self._limit.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
+                # Once it has freed a block this large, glibc reuses the memory of smaller arrays
+                # instead of mapping it anew for each. That saves a fifth of a first run.
+                np.empty(30_000_000, np.uint8)
             self._pools += 1
         try:
             with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as executor:

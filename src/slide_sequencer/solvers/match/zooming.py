@@ -11,7 +11,8 @@ from slide_sequencer.evidence.common_frame import common_frame
 from slide_sequencer.evidence.likeness import Likeness
 from slide_sequencer.evidence.stains import find_stains
 from slide_sequencer.measures.canvas import SIDE
-from slide_sequencer.model import Result, SectionId, Work
+from slide_sequencer.measures.pose import PLAIN, QUICK
+from slide_sequencer.model import Arrangement, Result, SectionId, Work
 from slide_sequencer.solvers.base import Constraints
 from slide_sequencer.solvers.match.exploring import compare_along, compare_likely
 from slide_sequencer.solvers.match.tracing import trace
@@ -25,6 +26,8 @@ SOURCE_PIXELS, LOOKS, FEWEST = 0.8, 4, 8
 STEADY = 0.95
 #: A closer look is tried, and trusted, only while sections three apart share this much detail.
 THIN_CUT = 0.2
+#: It is first tried on this many such pairs, and taken in full only if they share this much.
+SAMPLE, WORTH_A_LOOK = 5, 0.35
 #: It sees less of the tissue, so it must be this much steadier than the whole.
 CLEARLY_STEADIER = 0.05
 
@@ -69,7 +72,20 @@ def _best_frames(result: Result, frames: Frames, work: Work) -> Frames:
         if steadiness >= STEADY or not can_zoom:
             break
         frames = frames | _closer(evidence)
+        if _sampled_detail(evidence, order, frames) < WORTH_A_LOOK:
+            break
     return best
+
+
+def _sampled_detail(evidence: Evidence, order: list[int], frames: Frames) -> float:
+    """Return the detail that a few sections three apart share in other frames."""
+    starts = np.linspace(0, len(order) - 4, SAMPLE).astype(int).tolist()
+    pairs = [[evidence.sections[order[at + lag]].id for lag in (0, 3)] for at in starts]
+    few = Arrangement(tuple({section: None for pair in pairs for section in pair}))
+    sample = Evidence(replace(evidence.result, arrangement=few), frames=frames, work=evidence.work)
+    a, b = np.array([[sample.index[section] for section in pair] for pair in pairs]).T
+    sample.compare(zip(a.tolist(), b.tolist(), strict=True), searches=(QUICK, PLAIN))
+    return float(np.median(Likeness(sample).detail[a, b]))
 
 
 def _across_stains(result: Result, frames: Frames, work: Work) -> Frames | None:
