@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
-import cv2
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
@@ -39,6 +38,8 @@ class _Threads:
 
     @contextmanager
     def pool(self) -> Iterator[Executor]:
+        import cv2  # slow to load, and not needed to list the solvers
+
         with self._lock:
             if not self._pools:
                 self._limit.enter_context(self._libraries().limit(limits=1, user_api="blas"))
