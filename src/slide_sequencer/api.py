@@ -116,8 +116,6 @@ def order(
     """
     from slide_sequencer.ordering import solve
 
-    if not 0 <= seed < 2**32:
-        raise InputError(f"The seed is {seed}; it must be from 0 to {2**32 - 1}.")
     result = open(source, executor=executor, progress=progress)
     if channel is not None:
         result = _with_settings(result, channel=_channel_index(result, channel))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-import cv2
 import numpy as np
 
 from slide_sequencer.measures.canvas import (
@@ -135,11 +134,8 @@ def remember(
 
 
 def _grey(view: View, side: int) -> tuple[Array, Array, float]:
-    """Return a section in grey at about `side`, where it is valid, and its glass level."""
+    """Return a section in grey at up to `side`, where it is valid, and its glass level."""
     grey = to_grey(preview(view.section, side=side), rgb=view.section.rgb, channel=view.channel)
-    if (factor := side / max(grey.shape)) < 0.8:
-        size = [max(1, round(length * factor)) for length in grey.shape[::-1]]
-        grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
     hidden, glass = find_padding(grey)
     if view.edit:
         hidden |= view.edit.strokes(grey.shape) < 0

@@ -48,8 +48,8 @@ def solve(
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(": ".join([solver, *map(str, problem["loc"]), problem["msg"]])) from None
-    if seed < 0:
-        raise InputError(f"The seed cannot be negative: {seed}.")
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed is {seed}; it must be from 0 to {2**32 - 1}.")
     if from_current and solver != "match":
         raise InputError(f"Only the solver match can check an order, not {solver}.")
 
