@@ -1,9 +1,25 @@
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from PIL import Image
+
+from slide_sequencer.model import (
+    HandPose,
+    JoinScore,
+    MaskEdit,
+    Move,
+    Pose,
+    Result,
+    Run,
+    Settings,
+    join_of,
+)
+from slide_sequencer.readers import read_series
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
@@ -31,3 +47,82 @@ def corpus():
     if not folder.is_dir():
         pytest.skip("needs the corpus of real images beside the checkout")
     return folder
+
+
+@pytest.fixture
+def make_folder(tmp_path):
+    """Write small, distinct colour sections under some names, and return their folder."""
+
+    def make_folder(names, folder="slides"):
+        for index, name in enumerate(names):
+            image = np.full((30, 40, 3), 240, np.uint8)
+            image[5:25, 6:30] = np.random.default_rng(index).integers(0, 150, (20, 24, 3))
+            (tmp_path / folder / name).parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(image).save(tmp_path / folder / name)
+        return tmp_path / folder
+
+    return make_folder
+
+
+@pytest.fixture
+def plain(make_folder):
+    """Five files s1 to s5, as read."""
+    return Result.as_read(read_series(make_folder([f"s{n}.bmp" for n in range(1, 6)])))
+
+
+@pytest.fixture
+def worked(plain):
+    """The order s3 s1 gap s4 s2 with s5 set aside, and one of everything that can be decided."""
+    s1, s2, s3, s4, s5 = plain.arrangement.order
+    orientation = Pose(90.0, True)
+    arrangement = replace(
+        plain.arrangement,
+        order=(s3, s1, None, s4, s2),
+        aside={s5: "=torn, badly"},
+        kept=frozenset([s4]),
+        confirmed=frozenset([join_of(s3, s1)]),
+        first=s3,
+        last=s2,
+        hand_poses={s1: HandPose(True), s4: HandPose(False, 12.5)},
+        orientation=orientation,
+        masks={s2: MaskEdit.from_strokes(np.eye(4, 5))},
+    )
+    poses = {s3: Pose(1.5, False, 2, -3), s1: Pose(-170.25, True), s4: Pose(12.5), s2: Pose()}
+    return Result(
+        plain.series,
+        arrangement,
+        Settings(channel=1, thickness=40.0, interval=6, pixel_size=0.325),
+        scores={
+            join_of(s3, s1): JoinScore(0.9, False),
+            join_of(s1, s4): JoinScore(0.25, True, "gap"),
+            join_of(s4, s2): JoinScore(0.75, False),
+        },
+        poses={section: orientation @ pose for section, pose in poses.items()},
+        unsure_faces=frozenset([s2]),
+        run=Run(
+            "som",
+            {"restarts": 3, "scaling": "range", "area": True},
+            7,
+            True,
+            ("A note.",),
+            (Move(s3, 3, 1, "fits better"),),
+        ),
+    )
+
+
+@pytest.fixture
+def names_of():
+    """Return the stack of a result as the stems of its names, with - for a gap."""
+
+    def names_of(result):
+        by_id = result.series.by_id
+        order = result.arrangement.order
+        return " ".join(by_id[s].name.rsplit(".")[0] if s else "-" for s in order)
+
+    return names_of
+
+
+@pytest.fixture
+def contents():
+    """Return everything below a folder, hidden files included, with the bytes of each file."""
+    return lambda folder: {p: p.is_file() and p.read_bytes() for p in folder.rglob("*")}

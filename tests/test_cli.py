@@ -9,8 +9,8 @@ import tifffile
 from PIL import Image
 
 from slide_sequencer.cli import main
+from slide_sequencer.exports import FORMATS
 from slide_sequencer.sample import sample_sections, shuffled_sample
-from slide_sequencer.writers import FORMATS
 
 
 @pytest.fixture(scope="module")

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from slide_sequencer import writers
+from slide_sequencer import exports, saving
 from slide_sequencer.model import InputError, Progress, Result, Series, Work
 from slide_sequencer.readers import read_series
+from slide_sequencer.saving import save as save
 from slide_sequencer.solvers import DEFAULT_SOLVER
-from slide_sequencer.writers import save as save
 
 if TYPE_CHECKING:
     from slide_sequencer.ordering.scoring import Agreement
@@ -66,7 +66,7 @@ def open(
     elif isinstance(source, Series):
         result = Result.as_read(source)
     elif _is_saved_work(source):
-        read: Any = writers.read_table if writers.is_table(source) else writers.read_project
+        read: Any = saving.read_table if saving.is_table(source) else saving.read_project
         result = read(Path(source).expanduser(), work=work, **options)
     else:
         result = Result.as_read(read_series(source, work=work, **options))
@@ -136,7 +136,7 @@ def export(
     overwrite: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
-) -> writers.Export:
+) -> exports.Export:
     """Write the stack, with its order table and a record of how it was made.
 
     Parameters
@@ -178,7 +178,7 @@ def export(
     result = _with_settings(result, aligned=align, pixel_size=pixel_size, interval=interval)
     if spacing is not None:
         result = _with_settings(result, thickness=spacing / result.settings.interval)
-    checked = writers.Export(result, out, format=format, downsample=downsample)
+    checked = exports.Export(result, out, format=format, downsample=downsample)
     checked.write(overwrite=overwrite, work=Work(executor, progress))
     return checked
 
@@ -210,7 +210,7 @@ def _is_saved_work(source: Any) -> bool:
         return False
     if os.fspath(source).lower().endswith((".xlsx", ".xls", ".ods", ".numbers")):
         raise InputError(f"{Path(source).name} is a spreadsheet's own file. Save it as CSV.")
-    return writers.is_table(source) or writers.is_project(source)
+    return saving.is_table(source) or saving.is_project(source)
 
 
 def _with_settings(result: Result, **changes: Any) -> Result:

@@ -148,10 +148,10 @@ def _add_solver_options(parser: argparse.ArgumentParser, solver: str) -> None:
 
 
 def _order(options: argparse.Namespace) -> None:
-    from slide_sequencer import api, writers
+    from slide_sequencer import api, saving
     from slide_sequencer.model import InputError
 
-    saved_work = [p for p in options.inputs if writers.is_table(p) or writers.is_project(p)]
+    saved_work = [p for p in options.inputs if saving.is_table(p) or saving.is_project(p)]
     if options.no_grouping and saved_work == options.inputs:
         raise InputError("--no-grouping is for images: a table or project file lists its channels.")
     if saved_work and len(options.inputs) > 1:
@@ -173,7 +173,7 @@ def _order(options: argparse.Namespace) -> None:
             **reading,
         )
         _say(*opened.series.notices)
-        writers.check_save(opened, out)
+        saving.check_save(opened, out)
         result = api.order(
             opened,
             options.solver,
@@ -274,7 +274,7 @@ def _progress() -> Iterator["Progress | None"]:
 
 def _say(*lines: str, stream: TextIO | None = None) -> None:
     """Print, by default on standard error and over any progress bar."""
-    from slide_sequencer.writers.names import printable
+    from slide_sequencer.exports.names import printable
 
     stream = stream or sys.stderr
     encoding = stream.encoding or "utf-8"

@@ -8,10 +8,11 @@ import pytest
 import tifffile
 from npe2 import PluginManifest
 
+from slide_sequencer.exports import FORMATS
 from slide_sequencer.model import InputError, edits
 from slide_sequencer.readers import SUFFIXES, read_series
+from slide_sequencer.saving import write_project, write_table
 from slide_sequencer.widgets.entry import get_reader
-from slide_sequencer.writers import FORMATS, write_project, write_table
 
 PLUGIN = "napari-slide-sequencer"
 MANIFEST = Path(__file__).parents[2] / "napari.yaml"

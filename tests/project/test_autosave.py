@@ -10,7 +10,7 @@ from slide_sequencer.project import Project
 from slide_sequencer.project import autosave as module
 from slide_sequencer.project.autosave import Autosave, find_unsaved
 from slide_sequencer.readers import read_series
-from slide_sequencer.writers import read_project
+from slide_sequencer.saving import read_project
 
 EDIT_FOR_EVER = """
 import sys, time

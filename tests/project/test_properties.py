@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from slide_sequencer.model import MaskEdit, Result, edits
 from slide_sequencer.project import Project
 from slide_sequencer.readers import read_series
-from slide_sequencer.writers import read_project, write_project
+from slide_sequencer.saving import read_project, write_project
 
 STROKES = MaskEdit.from_strokes(np.eye(4) - np.eye(4, k=1))
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from qtpy.QtCore import Qt
 
-from slide_sequencer.evidence.shapes import section_shapes
+from slide_sequencer.solvers.published.shapes import section_shapes
 from slide_sequencer.widgets.features import FeaturesWidget
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 
-from slide_sequencer.evidence.masks import tissue_masks
 from slide_sequencer.model import MaskSettings, Pose, edits
 from slide_sequencer.plugin.mask_layer import ADDED, ERASED, TISSUE
+from slide_sequencer.readers.masks import tissue_masks
 from slide_sequencer.sample import sample_sections
 from slide_sequencer.widgets.segmentation import SegmentationWidget
 from slide_sequencer.widgets.solver.split_offer import SplitOffer

@@ -47,6 +47,8 @@ class Arrangement:
         A turn or mirroring of all sections, applied last.
     masks
         Brush strokes on the tissue masks.
+    stains
+        The names of stains that the user gave, which overrule those that were found.
     """
 
     order: tuple[SectionId | None, ...]
@@ -58,6 +60,7 @@ class Arrangement:
     hand_poses: Mapping[SectionId, HandPose] = field(default_factory=dict)
     orientation: Pose = field(default_factory=Pose)
     masks: Mapping[SectionId, MaskEdit] = field(default_factory=dict)
+    stains: Mapping[SectionId, str] = field(default_factory=dict)
 
     @classmethod
     def as_read(cls, series: Series) -> "Arrangement":

@@ -192,6 +192,12 @@ def paint_mask(
     return replace(arrangement, masks={s: mask for s, mask in masks.items() if mask is not None})
 
 
+def set_stain(arrangement: Arrangement, indices: Collection[int], name: str) -> Arrangement:
+    """Name the stain of some sections; an empty name leaves it to the images again."""
+    stains = {**arrangement.stains, **dict.fromkeys(sections_at(arrangement, indices), name)}
+    return replace(arrangement, stains={s: stain for s, stain in stains.items() if stain})
+
+
 def _before_orientation(
     arrangement: Arrangement,
     indices: Collection[int],

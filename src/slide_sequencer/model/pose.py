@@ -1,4 +1,4 @@
-"""Rigid poses of sections."""
+"""Poses of sections."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from slide_sequencer.model.section import Array
 
 @dataclass(frozen=True)
 class Pose:
-    """Mirror left to right, then turn about the image centre, then shift.
+    """Mirror left to right, then turn and scale about the image centre, then shift.
 
     Attributes
     ----------
@@ -18,17 +18,22 @@ class Pose:
         Degrees, anticlockwise as displayed.
     shift_y, shift_x
         From the centre of the stack to the centre of the section, in stack pixels.
+    scale
+        Other than 1 only for a section that was scanned at another magnification than the rest,
+        with no calibration that says so.
     """
 
     angle: float = 0.0
     mirrored: bool = False
     shift_y: float = 0.0
     shift_x: float = 0.0
+    scale: float = 1.0
 
     @property
     def matrix(self) -> Array:
         """The 3 × 3 map of ``(row, column, 1)``, both sides measured from their centre."""
-        cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
+        turn = math.radians(self.angle)
+        cos, sin = self.scale * math.cos(turn), self.scale * math.sin(turn)
         face = -1.0 if self.mirrored else 1.0
         return np.array(
             [[cos, -sin * face, self.shift_y], [sin, cos * face, self.shift_x], [0.0, 0.0, 1.0]]
@@ -36,9 +41,10 @@ class Pose:
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> "Pose":
-        """Return the pose with this rigid `matrix`."""
+        """Return the pose with this `matrix`."""
         (a, b, shift_y), (c, d, shift_x) = matrix[:2].tolist()
-        return cls(math.degrees(math.atan2(c, a)), a * d - b * c < 0, shift_y, shift_x)
+        scale = round(math.hypot(a, c), 6)  # so that rigid poses stay exactly rigid
+        return cls(math.degrees(math.atan2(c, a)), a * d - b * c < 0, shift_y, shift_x, scale)
 
     def __matmul__(self, first: "Pose") -> "Pose":
         """Return the pose that applies `first` and then this one."""

@@ -104,6 +104,8 @@ class Result:
         a section that has not been aligned is absent.
     unsure_faces
         Sections too symmetric to tell their face, which are left as they were scanned.
+    stains
+        The name of each section's stain as the images show it, such as "purple" or "bright green".
     run
         The last solver run.
     """
@@ -114,6 +116,7 @@ class Result:
     scores: Mapping[Join, JoinScore] = field(default_factory=dict)
     poses: Mapping[SectionId, Pose] = field(default_factory=dict)
     unsure_faces: frozenset[SectionId] = frozenset()
+    stains: Mapping[SectionId, str] = field(default_factory=dict)
     run: Run | None = None
 
     @classmethod
@@ -147,6 +150,10 @@ class Result:
         """Whether a join deserves a look: the images doubt it and the user has not confirmed it."""
         score = self.scores.get(join)
         return score is not None and score.doubtful and join not in self.arrangement.confirmed
+
+    def stain(self, section: SectionId) -> str:
+        """Return the name of a section's stain: the user's, or else the one found, if any."""
+        return self.arrangement.stains.get(section) or self.stains.get(section, "")
 
     def aligned_pose(self, section: SectionId) -> Pose:
         """Return the aligned pose of a section, or its unaligned pose until it has one."""

@@ -7,6 +7,7 @@ import npe2
 from napari.layers import Image
 
 from slide_sequencer import api
+from slide_sequencer.exports import export
 from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.plugin.adoption import read_stack
 from slide_sequencer.plugin.layers import LayerData, layer_data
@@ -14,7 +15,7 @@ from slide_sequencer.plugin.planes import Planes, planes_of
 from slide_sequencer.project import Project
 from slide_sequencer.readers import is_readable, read_series
 from slide_sequencer.sample import shuffled_sample
-from slide_sequencer.writers import export, is_project, is_table
+from slide_sequencer.saving import is_project, is_table
 
 SAMPLE_NAME = "Shuffled sections"
 

@@ -17,7 +17,7 @@ from platformdirs import user_state_path
 
 from slide_sequencer.model import InputError, Result, Series
 from slide_sequencer.project.project import Project
-from slide_sequencer.writers import PROJECT_SUFFIX, write_project
+from slide_sequencer.saving import PROJECT_SUFFIX, write_project
 
 #: Seconds from an edit to its write: the window draws first, and quick edits share one write.
 DELAY = 0.2

@@ -10,12 +10,12 @@ if TYPE_CHECKING:
 
 _TABLE = {
     "match": "match:SOLVER",
-    "som": "som:SOLVER",
-    "hog-olp": "hog_olp:SOLVER",
-    "tsp": "baselines:TSP",
-    "olo": "baselines:OLO",
-    "gw": "baselines:GW",
-    "hc": "baselines:HC",
+    "som": "published.som:SOLVER",
+    "hog-olp": "published.hog_olp:SOLVER",
+    "tsp": "published.baselines:TSP",
+    "olo": "published.baselines:OLO",
+    "gw": "published.baselines:GW",
+    "hc": "published.baselines:HC",
 }
 
 SOLVERS = tuple(_TABLE)

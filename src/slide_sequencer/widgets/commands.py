@@ -16,10 +16,10 @@ from slide_sequencer.plugin.layers import make_layers
 from slide_sequencer.project import Project, sections
 from slide_sequencer.project.autosave import KeptWork
 from slide_sequencer.readers import SUFFIXES
+from slide_sequencer.saving import PROJECT_SUFFIX, ImagesNotFound, read_project, write_project
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.worker import let_draw, wait_for
-from slide_sequencer.writers import PROJECT_SUFFIX, ImagesNotFound, read_project, write_project
 
 P = ParamSpec("P")
 

@@ -19,12 +19,12 @@ from qtpy.QtWidgets import (
 )
 
 from slide_sequencer.evidence.canvases import read_canvas, survey
-from slide_sequencer.evidence.hog_distances import SMALLEST_CELL
-from slide_sequencer.evidence.shapes import section_shapes
 from slide_sequencer.measures.canvas import SIDE, resize
-from slide_sequencer.measures.hog import central_region, hog_picture
-from slide_sequencer.measures.shape import FEATURES
 from slide_sequencer.model import Array, Result, SectionId, Work
+from slide_sequencer.solvers.published.hog import central_region, hog_picture
+from slide_sequencer.solvers.published.hog_distances import SMALLEST_CELL
+from slide_sequencer.solvers.published.shape import FEATURES
+from slide_sequencer.solvers.published.shapes import section_shapes
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.dialogs import plain_label

@@ -11,7 +11,6 @@ import numpy as np
 from qtpy.QtCore import QObject, QPointF, QRectF, QSizeF, QTimer, Signal
 from qtpy.QtGui import QColor, QImage, QPainter, QPolygonF, QTransform
 
-from slide_sequencer.evidence.masks import series_polarity
 from slide_sequencer.model import (
     Array,
     InputError,
@@ -24,6 +23,7 @@ from slide_sequencer.model import (
     Work,
 )
 from slide_sequencer.readers import thumbnail
+from slide_sequencer.readers.masks import series_polarity
 from slide_sequencer.tissue.background import rim, to_grey
 from slide_sequencer.tissue.contrast import level_glass
 from slide_sequencer.tissue.mask import tissue_mask

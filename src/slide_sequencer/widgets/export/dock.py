@@ -19,7 +19,9 @@ from qtpy.QtWidgets import (
 )
 from superqt.utils import signals_blocked
 
+from slide_sequencer.exports import FORMATS, Export
 from slide_sequencer.model import InputError, Result, Series, Work
+from slide_sequencer.saving.relocating import root_of
 from slide_sequencer.stack import Stack
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures
@@ -27,8 +29,6 @@ from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.export.ends import Ends
 from slide_sequencer.widgets.lengths import LengthBox, interval_box
 from slide_sequencer.widgets.worker import Latest
-from slide_sequencer.writers import FORMATS, Export
-from slide_sequencer.writers.relocating import root_of
 
 REDUCTIONS = (1, 2, 4, 8, 16, 32)
 

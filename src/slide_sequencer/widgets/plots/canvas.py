@@ -16,11 +16,11 @@ from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen
 
 from slide_sequencer.model import InputError
 from slide_sequencer.readers import OUTPUT_MARK
+from slide_sequencer.saving import atomic
+from slide_sequencer.saving.paths import protect_sources
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.plots.figures import Places
-from slide_sequencer.writers import atomic
-from slide_sequencer.writers.paths import protect_sources
 
 Drawing = Callable[[Figure], list[Places]]
 

@@ -10,12 +10,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from slide_sequencer.measures.shape import FEATURES
 from slide_sequencer.model import Arrangement, Array, Result, SectionId
 from slide_sequencer.ordering.scoring import Agreement
-from slide_sequencer.solvers.hog_olp import HogDetails
-from slide_sequencer.solvers.leaf_permutation import Tree, degree_two_count, longest_path
-from slide_sequencer.solvers.som import SomDetails
+from slide_sequencer.solvers.published.hog_olp import HogDetails
+from slide_sequencer.solvers.published.leaf_permutation import Tree, degree_two_count, longest_path
+from slide_sequencer.solvers.published.shape import FEATURES
+from slide_sequencer.solvers.published.som import SomDetails
 
 # Okabe and Ito's colours, which show on light and dark ground.
 BLUE, ORANGE, GREY = "#3a9bdc", "#e69f00", "#8c8c8c"

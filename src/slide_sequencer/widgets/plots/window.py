@@ -12,12 +12,12 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QGridLayout, QListWidget, QWidget
 
-from slide_sequencer.evidence.shapes import section_shapes
 from slide_sequencer.model import Array, Result, SectionId, Work
 from slide_sequencer.ordering.scoring import Agreement
 from slide_sequencer.readers.display import picture
-from slide_sequencer.solvers.hog_olp import HogDetails
-from slide_sequencer.solvers.som import SomDetails
+from slide_sequencer.solvers.published.hog_olp import HogDetails
+from slide_sequencer.solvers.published.shapes import section_shapes
+from slide_sequencer.solvers.published.som import SomDetails
 from slide_sequencer.stack import Stack
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.dialogs import plain_label

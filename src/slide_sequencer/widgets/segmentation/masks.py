@@ -8,10 +8,10 @@ import numpy as np
 from qtpy.QtCore import QSize, Qt, QTimer
 from qtpy.QtWidgets import QGridLayout, QSlider, QVBoxLayout, QWidget
 
-from slide_sequencer.evidence.masks import tissue_masks
 from slide_sequencer.model import Array, InputError, MaskSettings, Result, Section, edits
 from slide_sequencer.plugin.mask_layer import ADDED, ERASED, MaskLayer
 from slide_sequencer.plugin.view import SeriesView
+from slide_sequencer.readers.masks import tissue_masks
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.buttons import button, tool_button
 from slide_sequencer.widgets.segmentation.gallery import Gallery

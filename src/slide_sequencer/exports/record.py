@@ -1,0 +1,82 @@
+"""The record that comes with an export: how it was made, and which files belong to it."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+
+from slide_sequencer import __version__
+from slide_sequencer.exports.names import printable
+from slide_sequencer.stack import Stack
+
+#: People and programs save these files again under the same name.
+EDITABLE = (".csv", ".json")
+
+
+def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str, Path]) -> str:
+    """Return the record of an export whose `files` are given by their final names."""
+    result, run = stack.result, stack.result.run
+    arrangement = result.arrangement
+    channel = result.settings.channel
+    facts = {
+        "Software": f"napari-slide-sequencer {__version__}",
+        "Date": datetime.now().astimezone().isoformat(" ", "seconds"),
+        "Series": result.series.name,
+        "Format": format,
+        "Solver": run.solver if run else "none",
+        "Parameters": run and ", ".join(f"{k} = {v}" for k, v in run.parameters.items()),
+        "Seed": run and run.seed,
+        "Started from the given order": run and _yes(run.from_current),
+        "Ordered by channel": None if channel is None else channel + 1,
+        "Sections": len(arrangement.placed),
+        "Gaps": arrangement.order.count(None),
+        "Set aside": len(arrangement.aside),
+        "Joins confirmed": len(arrangement.confirmed),
+        "Joins still doubtful": sum(map(result.is_doubtful, arrangement.joins)),
+        "Sections mirrored or turned by hand": len(arrangement.hand_poses),
+        "Aligned": _yes(result.settings.aligned),
+        "Reduced by a factor of": f"{stack.downsample:g}",
+        "Pixel size of the stack": _micrometres(stack.pixel_size),
+        "Spacing": _micrometres(stack.spacing),
+    }
+    lines = [
+        _methods_sentence(stack),
+        "",
+        *(f"{name}: {value}" for name, value in facts.items() if value not in (None, "")),
+        *(f"Note: {note}" for note in (*(run.notes if run else ()), *notes)),
+        "",
+        *(_file_line(name, file) for name, file in files.items()),
+    ]
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _methods_sentence(stack: Stack) -> str:
+    """Describe the ordering as a methods section would."""
+    result, run = stack.result, stack.result.run
+    how = f"solver {run.solver}, seed {run.seed}" if run else "no solver"
+    aligned = " and rigidly aligned" if result.settings.aligned else ""
+    return (
+        f"{len(result.sections)} serial sections were ordered{aligned} with "
+        f"napari-slide-sequencer {__version__} ({how}). The order table gives the final order, "
+        "including any corrections by hand."
+    )
+
+
+def not_as_recorded(files: Iterable[Path], record: Path) -> list[Path]:
+    """Return those of the files that the record does not list, or that have been edited since."""
+    lines = set(record.read_text("utf-8", "replace").split("\n") if record.is_file() else ())
+    return [file for file in files if printable(_file_line(file.name, file)) not in lines]
+
+
+def _file_line(name: str, file: Path) -> str:
+    if name.endswith(EDITABLE) and file.is_file():
+        return f"File: {name} (SHA-256 {hashlib.sha256(file.read_bytes()).hexdigest()})"
+    return f"File: {name}"
+
+
+def _yes(value: bool) -> str:
+    return "yes" if value else "no"
+
+
+def _micrometres(size: float | None) -> str:
+    return f"{size:g} µm" if size else "unknown"

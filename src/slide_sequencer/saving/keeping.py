@@ -1,0 +1,28 @@
+"""Keep a copy of the user's work before it is replaced."""
+
+import filecmp
+import shutil
+from itertools import count
+from pathlib import Path
+
+from slide_sequencer.saving.paths import PROJECT_SUFFIX
+
+
+def keep(file: Path, folder: Path) -> Path:
+    """Copy a file or folder into `folder`, as ``NAME.earlier-N`` if its name is taken there.
+
+    Returns the copy, which may be one that was kept before.
+    """
+    suffix = PROJECT_SUFFIX if file.name.endswith(PROJECT_SUFFIX) else file.suffix
+    copy, numbers = folder / file.name, count(1)
+    taken = copy.exists()
+    while taken:
+        copy = folder / f"{file.name.removesuffix(suffix)}.earlier-{next(numbers)}{suffix}"
+        if copy.exists() and filecmp.cmp(file, copy, shallow=False):
+            return copy
+        taken = copy.exists() or file.with_name(copy.name).exists()
+    if file.is_dir() and not file.is_symlink():
+        shutil.copytree(file, copy, symlinks=True)
+    else:
+        shutil.copy2(file, copy, follow_symlinks=False)
+    return copy

@@ -1,0 +1,74 @@
+"""How saved work refers to image files, and which files must never be written to."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path, PurePath
+from unicodedata import normalize
+
+from slide_sequencer import __version__
+from slide_sequencer.model import InputError, Series
+from slide_sequencer.readers import OUTPUT_MARK, source_files
+
+#: Written into all output, by which a folder's reader knows that stacks and sheets are no sections.
+SOFTWARE = f"{OUTPUT_MARK} {__version__}"
+PROJECT_SUFFIX = ".sequencer.json"
+#: Spreadsheets save tab-separated text under the last two.
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def is_table(path: str | os.PathLike[str]) -> bool:
+    """Return whether a path is, by its name, an order table."""
+    return os.fspath(path).lower().endswith(TABLE_SUFFIXES)
+
+
+def is_project(path: str | os.PathLike[str]) -> bool:
+    """Return whether a path is a project file by its name, which a copy may have changed."""
+    return os.fspath(path).lower().endswith(".json")
+
+
+def reference_to(file: Path, folder: Path) -> str:
+    """Return a file's path from a resolved folder, or in full if it lies on another drive."""
+    try:
+        return PurePath(os.path.relpath(file.parent.resolve() / file.name, folder)).as_posix()
+    except ValueError:
+        return file.as_posix()
+
+
+def referred_to(reference: str, folder: Path) -> Path:
+    """Return the file that a reference names, with any system's separators and accents."""
+    slashed = reference.replace("\\", "/")
+    spellings = slashed, reference, normalize("NFC", slashed), normalize("NFD", slashed)
+    paths = [os.path.normpath(folder / spelling) for spelling in dict.fromkeys(spellings)]
+    return Path(next(filter(os.path.exists, paths), paths[0]))
+
+
+def protect_sources(series: Series, out: Path) -> None:
+    """Refuse an output that is a source image, holds one or lies inside one.
+
+    Raises
+    ------
+    InputError
+        If writing `out` would change a source.
+    """
+    target = out.resolve()
+    itself, above = _identities([target]), _identities(target.parents)
+    replaces_folder = itself and target.is_dir()
+    for source in {file for section in series.sections for file in source_files(section)}:
+        own = _identities([source])
+        holders = (*source.parents, *source.resolve().parents) if own and replaces_folder else ()
+        if source == target or own & (itself | above) or itself & _identities(holders):
+            raise InputError(
+                f"Writing {out} would change the source image {source.name}. Choose another name."
+            )
+
+
+def _identities(paths: Iterable[Path]) -> set[object]:
+    """Return what tells existing files apart, whatever links or letter case lead to them."""
+    found: set[object] = set()
+    for path in paths:
+        with suppress(OSError):
+            status = path.stat()
+            # Some network drives give every file the number 0.
+            found.add((status.st_dev, status.st_ino) if status.st_ino else path.resolve())
+    return found

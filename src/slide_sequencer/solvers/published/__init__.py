@@ -1,0 +1,1 @@
+"""The methods of the two papers, their features, and the baselines of the second."""
