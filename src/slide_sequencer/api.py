@@ -219,8 +219,8 @@ def _with_settings(result: Result, **changes: Any) -> Result:
 
 
 def _channel_index(result: Result, channel: int | str) -> int:
-    names = [c.name for c in max((s.channels for s in result.sections), key=len)]
-    for index, name in enumerate(names):
-        if channel == index or str(channel).casefold() == name.casefold():
-            return index
-    raise InputError(f"There is no such channel. The channels are: {', '.join(names)}.")
+    names = [each.name for each in result.series.channels]
+    index = result.series.find_channel(channel) if isinstance(channel, str) else channel
+    if index is None or index not in range(len(names)):
+        raise InputError(f"There is no such channel. The channels are: {', '.join(names)}.")
+    return index

@@ -163,7 +163,6 @@ def _order(options: argparse.Namespace) -> None:
         if name.startswith("parameter ")
     }
     reading: dict[str, Any] = {"group_channels": False} if options.no_grouping else {}
-    channel = options.channel
     with _progress() as progress:
         opened = api.open(
             options.inputs,
@@ -179,7 +178,7 @@ def _order(options: argparse.Namespace) -> None:
             options.solver,
             seed=options.seed,
             from_current=options.from_current,
-            channel=int(channel) - 1 if channel and channel.isdecimal() else channel,
+            channel=options.channel,
             progress=progress,
             **parameters,
         )

@@ -8,7 +8,7 @@ from slide_sequencer.readers import crop, read_series, reopen, uncrop
 def test_a_region_reads_its_part_of_the_slide_at_every_level(save, noise, only):
     slide = only(save("slide.png", image := noise(101, 131, 3)))
     region = crop(slide, (16, 32, 200, 41))
-    assert (region.part, region.shape) == ("xywh=16,32,115,41", (41, 115))
+    assert (str(region.part), region.shape) == ("xywh=16,32,115,41", (41, 115))
     assert np.array_equal(region.read(0, np.s_[3:9, 5:20]), image[35:41, 21:36])
     assert np.array_equal(region.read(3), slide.read(3)[4:10, 2:])
     corner = crop(slide, (77, 55, 54, 46))
@@ -34,7 +34,7 @@ def test_an_outline_replaces_the_neighbour_by_glass(save, only):
 def test_a_region_of_a_region_refers_to_the_slide(save, noise):
     frame = read_series(save("z.tif", noise(5, 40, 40))).sections[2]
     region = crop(crop(frame, (10, 5, 20, 20)), (1, 2, 3, 4))
-    assert region.part == "frame=2&xywh=11,7,3,4"
+    assert str(region.part) == "frame=2&xywh=11,7,3,4"
     (again,) = reopen([(region.path, region.part)]).sections
     assert np.array_equal(again.read(), frame.read()[7:11, 11:14])
 

@@ -135,7 +135,7 @@ def test_a_stack_is_a_series_alone_and_one_projected_section_among_others(tmp_pa
     stack = noise(5, 10, 12)
     path = save("s1.tif", stack, imagej=True, metadata={"axes": "ZYX", "spacing": 4, "unit": "um"})
     alone = read_series(path)
-    assert [s.part for s in alone.sections] == [f"frame={i}" for i in range(5)]
+    assert [str(s.part) for s in alone.sections] == [f"frame={i}" for i in range(5)]
     assert np.array_equal([s.read()[..., 0] for s in alone.sections], stack)
     assert (alone.name, alone.spacing) == ("s1", 4)
     save("s2.tif", noise(5, 10, 12))
@@ -176,14 +176,15 @@ def test_reopen_rebuilds_the_listed_sections_in_their_order(save, noise):
         ("xywh=1,2,3", "not understood"),
         ("xywh=50,0,5,5", "outside"),
         ("xywh=0,0,5,5&outline=1,2,3", "not understood"),
-        ("channels=", "no channel file"),
+        ("channels=", "not understood"),
+        ("channels=a:", "no channel file"),
         ("channels=a:z.tif,b:gone.tif", "gone.tif"),
     ],
 )
 def test_reopen_names_a_part_that_the_file_does_not_hold(save, noise, part, cause):
     (section,) = reopen([(save("z.tif", noise(5, 9, 9)), part)]).sections
     assert cause in section.problem
-    assert section.part == part
+    assert str(section.part) == part
 
 
 def test_reopen_keeps_a_missing_file_and_refuses_a_repeat(save, only):
@@ -259,7 +260,7 @@ def test_small_pictures_need_no_heavy_import_and_no_disk_cache(tmp_path, save):
 def test_a_broken_file_beside_a_stack_leaves_it_a_series(tmp_path, save, noise):
     save("stack.tif", noise(5, 12, 16))
     (tmp_path / "empty.tif").touch()
-    assert [s.part for s in read_series(tmp_path).sections] == [
+    assert [str(s.part) for s in read_series(tmp_path).sections] == [
         "",
         *(f"frame={n}" for n in range(5)),
     ]

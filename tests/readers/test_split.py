@@ -85,7 +85,7 @@ def test_recutting_one_slide_keeps_the_work_on_the_others(folder):
     result = split_result(start, regions)
     order = result.arrangement.order
     assert (order[:5], order[7:]) == (arrangement.order[:5], arrangement.order[9:])
-    assert [s.part for s in result.sections[4:6]] == ["xywh=0,0,768,384", "xywh=0,384,768,384"]
+    assert [str(s.part) for s in result.sections[4:6]] == ["xywh=0,0,768,384", "xywh=0,384,768,384"]
     assert list(result.arrangement.masks) == [order[1]]
     assert [s.name for s in split_result(result, {}).sections] == ["c.png", "b.png", "a.png"]
 
@@ -106,7 +106,7 @@ def test_regions_that_hide_a_neighbour_survive_saving(tmp_path, sections, name):
         window[:] = np.where(section.min(axis=2, keepdims=True) < 220, section, window)
     Image.fromarray(slide).save(tmp_path / "slide.png")
     result = slide_sequencer.open(tmp_path / "slide.png", split=True)
-    assert ["outline=" in section.part for section in result.sections] == [True] * 3
+    assert [bool(section.part.outline) for section in result.sections] == [True] * 3
     save = slide_sequencer.export if name.endswith("csv") else slide_sequencer.save
     save(result, tmp_path / name)
     reopened = slide_sequencer.open(tmp_path / name).sections

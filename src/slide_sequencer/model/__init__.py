@@ -1,10 +1,12 @@
 """The frozen values that every other layer passes around."""
 
 from slide_sequencer.model.arrangement import Arrangement, HandPose, Join, join_of
+from slide_sequencer.model.channels import Channel
 from slide_sequencer.model.mask import MaskEdit, MaskSettings
+from slide_sequencer.model.part import Part
 from slide_sequencer.model.pose import Pose
 from slide_sequencer.model.result import JoinScore, Move, Result, Run, Settings
-from slide_sequencer.model.section import Array, Channel, Pixels, Region, Section, SectionId, Series
+from slide_sequencer.model.section import Array, Pixels, Region, Section, SectionId, Series
 from slide_sequencer.model.work import Cancelled, InputError, Progress, Work
 
 __all__ = [
@@ -19,6 +21,7 @@ __all__ = [
     "MaskEdit",
     "MaskSettings",
     "Move",
+    "Part",
     "Pixels",
     "Pose",
     "Progress",

@@ -17,7 +17,7 @@ class Settings:
     Attributes
     ----------
     channel
-        The channel to order by; None uses all.
+        The channel to order by, as its place in `Series.channels`; None uses all.
     thickness
         Micrometres per section.
     interval

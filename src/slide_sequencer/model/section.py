@@ -9,6 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from slide_sequencer.model.channels import Channel, channel_places, common_channels
+from slide_sequencer.model.part import WHOLE, Part
+
 Array = NDArray[Any]
 SectionId = str
 Region = tuple[slice, slice]
@@ -34,14 +37,6 @@ class Pixels(Protocol):
 
 
 @dataclass(frozen=True)
-class Channel:
-    """One channel's name and, where the file states it, its colour as ``#rrggbb``."""
-
-    name: str
-    color: str | None = None
-
-
-@dataclass(frozen=True)
 class Section:
     """One slice of tissue: a file, a frame or scene of a file, or a region of a slide.
 
@@ -56,11 +51,14 @@ class Section:
     rgb
         Whether the three channels are red, green and blue.
     content
-        A key that changes whenever the pixels do.
+        A key that changes whenever the pixels do, and is the same in another process.
     path, part
         The source, as in the order table. Arrays have no path.
     pixel_size
-        Micrometres per pixel, or None if unknown.
+        Micrometres per pixel, or None if unknown. Pixels are square.
+    stretch
+        Pixels of the section for each of its source, along rows and columns. It is above 1
+        along one axis where the source's pixels are not square.
     problem
         Why the section cannot be read; empty if it can.
     """
@@ -74,8 +72,9 @@ class Section:
     content: str
     pixels: Pixels = field(compare=False, repr=False)
     path: Path | None = None
-    part: str = ""
+    part: Part = WHOLE
     pixel_size: float | None = None
+    stretch: tuple[float, float] = (1.0, 1.0)
     problem: str = ""
 
     def level_shape(self, level: int) -> tuple[int, int]:
@@ -133,6 +132,31 @@ class Series:
     def by_id(self) -> dict[SectionId, Section]:
         """The sections by identity."""
         return {section.id: section for section in self.sections}
+
+    @cached_property
+    def channels(self) -> tuple[Channel, ...]:
+        """The channels of all sections, each name once, whatever the input order."""
+        readable = sorted((s for s in self.sections if not s.problem), key=lambda s: s.id)
+        colour = any(section.rgb for section in readable)
+        # A grey picture among colour ones is no further channel.
+        return common_channels(s.channels for s in readable if not colour or len(s.channels) > 1)
+
+    def find_channel(self, name: str) -> int | None:
+        """Return the place in `channels` of a name or, failing that, of a number from 1."""
+        names = [channel.name.casefold() for channel in self.channels]
+        numbers = [str(place + 1) for place in range(len(names))]
+        wanted = name.strip().casefold()
+        return next((known.index(wanted) for known in (names, numbers) if wanted in known), None)
+
+    def channel_in(self, section: Section, channel: int | None) -> int | None:
+        """Return which of a section's own channels is `channels[channel]`.
+
+        It is None, which stands for all, if `channel` is or if the section lacks that channel.
+        """
+        if channel is None:
+            return None
+        places = channel_places(section.channels, self.channels)
+        return places.index(channel) if channel in places else None
 
     @cached_property
     def pixel_size(self) -> float | None:

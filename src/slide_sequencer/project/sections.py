@@ -6,7 +6,7 @@ from pathlib import Path
 
 from slide_sequencer.model import Arrangement, InputError, Result, Section, SectionId, Series, Work
 from slide_sequencer.ordering import place
-from slide_sequencer.readers import add_sections, is_grouped, parts, read_series, source_files
+from slide_sequencer.readers import add_sections, is_grouped, read_series, source_files
 
 
 def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = None) -> Result:
@@ -88,9 +88,8 @@ def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
 
 def _images(section: Section) -> list[tuple[object, ...]]:
     """Name the images that a section is made of, however they are grouped."""
-    values = parts.split(section.part)
-    return [(file, values.get("scene"), values.get("frame")) for file in source_files(section)]
+    return [(file, section.part.scene, section.part.frame) for file in source_files(section)]
 
 
 def _has_regions(series: Series) -> bool:
-    return any(section.part and "xywh" in parts.split(section.part) for section in series.sections)
+    return any(section.part.xywh for section in series.sections)

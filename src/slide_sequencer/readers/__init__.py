@@ -18,7 +18,7 @@ from slide_sequencer.readers.files import (
 from slide_sequencer.readers.formats import SUFFIXES
 from slide_sequencer.readers.limits import MAX_SECTIONS
 from slide_sequencer.readers.names import add_sections
-from slide_sequencer.readers.regions import crop, uncrop
+from slide_sequencer.readers.regions import crop, crop_to, uncrop
 from slide_sequencer.readers.resample import resize
 from slide_sequencer.readers.scene import OUTPUT_MARK
 from slide_sequencer.readers.series import read_series, reopen
@@ -33,6 +33,7 @@ __all__ = [
     "channel_colors",
     "channel_files",
     "crop",
+    "crop_to",
     "display_range",
     "is_grouped",
     "is_readable",

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from slide_sequencer.model import Array, InputError, Region, Section, Series
+from slide_sequencer.model import Array, InputError, Part, Region, Section, Series
 from slide_sequencer.readers.limits import check_count, check_scene
 from slide_sequencer.readers.names import named_apart
 from slide_sequencer.readers.pyramid import Pyramid
 from slide_sequencer.readers.scene import RGB, Level, Scene, name_channels
+from slide_sequencer.readers.square import with_square_pixels
 
 
 def read_arrays(
@@ -24,6 +25,7 @@ def read_arrays(
     channel_axis: int | None = None,
     multiscale: bool = False,
     pixel_size: float | Sequence[float | None] | None = None,
+    pixel_height: float | None = None,
     spacing: float | None = None,
 ) -> Series:
     """Take arrays as a series, without copying them or computing lazy ones.
@@ -44,6 +46,8 @@ def read_arrays(
         Whether `source` lists the levels of one stack, finest first, instead of sections.
     pixel_size, spacing
         Micrometres per pixel, for all sections or for each, and between sections.
+    pixel_height
+        Micrometres along y, where pixels are not square.
 
     Raises
     ------
@@ -68,12 +72,13 @@ def read_arrays(
     for given, what in ((names, "names"), (sizes, "pixel sizes")):
         if len(given) != len(planes):
             raise InputError(f"{name} has {len(planes)} sections, but {len(given)} {what}.")
-    if any(size is not None and not 0 < size < np.inf for size in (*sizes, spacing)):
+    if any(size is not None and not 0 < size < np.inf for size in (*sizes, pixel_height, spacing)):
         raise InputError(f"The pixel size and spacing of {name} must be greater than zero.")
     sections = [
         _section(plane, f"{name}#frame={index}", index, str(label), size)
         for index, (plane, label, size) in enumerate(zip(planes, names, sizes, strict=True))
     ]
+    sections = [with_square_pixels(section, pixel_height) for section in sections]
     return Series(name, named_apart(sections), spacing)
 
 
@@ -176,6 +181,6 @@ def _section(plane: _Plane, identity: str, index: int, name: str, size: float | 
         rgb=scene.rgb,
         content=content,
         pixels=Pyramid(scene, plane, content),
-        part=f"frame={index}",
+        part=Part(frame=index),
         pixel_size=size and float(size),
     )

@@ -3,6 +3,7 @@
 import functools
 import io
 import threading
+import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -49,10 +50,9 @@ class MemoryCache:
         with self._lock:
             making = self._making.setdefault(key, threading.Lock())
         with making:
+            if (array := self.find(key)) is not None:
+                return array
             with self._lock:
-                if key in self._arrays:
-                    self._arrays.move_to_end(key)
-                    return self._arrays[key]
                 self._make_room(size)
             array = make().view()
             array.flags.writeable = False
@@ -62,6 +62,13 @@ class MemoryCache:
                     self._arrays[key] = array
                     self._bytes += array.nbytes
             return array
+
+    def find(self, key: Hashable) -> Array | None:
+        """Return the array under `key`, if there is one."""
+        with self._lock:
+            if key in self._arrays:
+                self._arrays.move_to_end(key)
+            return self._arrays.get(key)
 
     def clear(self) -> None:
         """Drop every array."""
@@ -86,26 +93,29 @@ def on_disk(key: str, make: Callable[[], Array]) -> Array:
 
     A folder that is read-only, full or damaged costs only time.
     """
-    import sqlite3
-
-    import diskcache
     import platformdirs
 
-    troubles = (OSError, EOFError, ValueError, sqlite3.Error, diskcache.Timeout)
     cache = None
-    with suppress(*troubles):
+    # What a damaged index makes the library raise is not confined to any type.
+    with suppress(Exception):
         folder = platformdirs.user_cache_path("slide-sequencer", appauthor=False) / "reduced"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         cache = _disk_cache(str(folder))
         with cache:
-            if stored := cache.get(key):
-                return np.load(io.BytesIO(stored))
+            stored = cache.get(key, b"")
+            if isinstance(stored, bytes) and stored[:4] == _checksum(key, stored[4:]):
+                return np.load(io.BytesIO(stored[4:]))
     array = make()
     if cache is not None:
         np.save(buffer := io.BytesIO(), array)
-        with suppress(*troubles), cache:
-            cache.set(key, buffer.getvalue())
+        with suppress(Exception), cache:
+            cache.set(key, _checksum(key, buffer.getvalue()) + buffer.getvalue())
     return array
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    """Cover the key too, since a damaged index may point at another array's file."""
+    return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(4)
 
 
 @functools.lru_cache(maxsize=1)

@@ -4,16 +4,13 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 
-from slide_sequencer.model import Array, Channel, InputError, Region, Section
-from slide_sequencer.readers import parts
+from slide_sequencer.model import Array, Channel, InputError, Part, Region, Section
 from slide_sequencer.readers.channel_looks import are_separate_sections
 from slide_sequencer.readers.channel_names import channel_color, find_groups
 from slide_sequencer.readers.files import absolute, listing
@@ -67,16 +64,14 @@ def combine(members: Mapping[str, Section | None]) -> Section:
     assert first.path is not None
     if any(member.shape != first.shape for member in present.values()):
         raise InputError("its channel files differ in size")
-    files = (
-        f"{_escape(name)}:{_escape(_relative(member, first.path.parent))}"
-        for name, member in members.items()
-    )
-    part = parts.join(**parts.split(first.part), channels=",".join(files))
+    folder = first.path.parent
+    files = tuple((name, _relative(member, folder)) for name, member in members.items())
+    part = replace(first.part, channels=files)
     contents = repr([member and member.content for member in members.values()])
     dtype = np.result_type(*(member.dtype for member in present.values()))
     return replace(
         first,
-        id=parts.identity(first.path, part),
+        id=part.identity(first.path),
         name=_without(first.name, label),
         dtype=dtype,
         channels=tuple(Channel(name, channel_color(name)) for name in members),
@@ -100,25 +95,14 @@ def _relative(member: Section | None, folder: Path) -> str:
     return Path(os.path.relpath(member.path, folder)).as_posix()
 
 
-def _escape(text: str) -> str:
-    return re.sub(r"[%&,:]", lambda match: f"%{ord(match[0]):02X}", text)
+def files_by_channel(path: Path, part: Part) -> dict[str, Path | None]:
+    """Return the file of each channel that a part lists, or None if it is missing."""
+    return {name: absolute(path.parent / file) if file else None for name, file in part.channels}
 
 
-def parse(path: Path, value: str) -> dict[str, Path | None]:
-    """Return the file of each channel from the ``channels`` value of a part."""
-    items = (item.partition(":") for item in value.split(","))
-    return {
-        unquote(label.strip()): absolute(path.parent / unquote(file)) if file else None
-        for label, _, file in items
-    }
-
-
-def files_of(path: Path, part: str) -> list[Path]:
+def files_of(path: Path, part: Part) -> list[Path]:
     """Return every file that a path and part refer to."""
-    with suppress(InputError, KeyError):
-        files = parse(path, parts.split(part)["channels"]).values()
-        return list(dict.fromkeys([path, *filter(None, files)]))
-    return [path]
+    return list(dict.fromkeys([path, *filter(None, files_by_channel(path, part).values())]))
 
 
 def source_files(section: Section) -> list[Path]:
@@ -128,13 +112,12 @@ def source_files(section: Section) -> list[Path]:
 
 def channel_files(section: Section) -> dict[str, Path | None]:
     """Return the file of each grouped channel, or None if it is missing; else nothing."""
-    value = parts.split(section.part).get("channels")
-    return parse(section.path, value) if section.path and value else {}
+    return files_by_channel(section.path, section.part) if section.path else {}
 
 
 def is_grouped(section: Section) -> bool:
     """Return whether a section's channels were put together from separate files."""
-    return "channels=" in section.part
+    return bool(section.part.channels)
 
 
 def notices(sections: Sequence[Section]) -> list[str]:

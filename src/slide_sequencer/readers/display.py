@@ -54,6 +54,11 @@ def preview(section: Section, side: int = PREVIEW_SIDE) -> Array:
     return cache.reduced.get(key, make)
 
 
+def preview_shape(section: Section) -> tuple[int, int]:
+    """Return the rows and columns of a section's `preview`, without reading it."""
+    return _fitted(section.shape, PREVIEW_SIDE)
+
+
 def _reduce(section: Section, side: int) -> Array:
     image = section.read(section.level_for(side))
     return resize(image if image.dtype == np.uint8 else _clean(image), _fitted(section.shape, side))

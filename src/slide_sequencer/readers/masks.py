@@ -7,12 +7,16 @@ from functools import partial
 import numpy as np
 
 from slide_sequencer.model import Array, InputError, MaskEdit, MaskSettings, Result, Section, Work
-from slide_sequencer.readers.display import preview
+from slide_sequencer.readers.cache import MEGABYTE, MemoryCache
+from slide_sequencer.readers.display import preview, preview_shape
 from slide_sequencer.tissue.background import to_grey
 from slide_sequencer.tissue.mask import Polarity, tissue_mask, usual_polarity
 
 #: Up to this many sections decide the polarity of a series.
 SURVEYED = 9
+
+#: Masks at a bit a pixel, of which this holds 4,000 or more, and the polarities of series.
+_masks = MemoryCache(128 * MEGABYTE)
 
 
 def tissue_masks(
@@ -31,44 +35,43 @@ def tissue_masks(
         Each on the grid of its section's `preview`.
     """
     sections = result.sections if sections is None else sections
-    settings, channel, memo = result.settings.mask, result.settings.channel, result.series.memo
-    # Only the latest settings are remembered, since a slider passes through many.
-    key, packed = memo.get("masks", (None, {}))
-    if key != (settings, channel):
-        packed = {}
-        memo["masks"] = (settings, channel), packed
     edits = [result.arrangement.masks.get(section.id) for section in sections]
-
-    def find(missing: list[int]) -> list[tuple[Array, int]]:
-        return (work or Work()).map(
+    channels = [result.series.channel_in(section, result.settings.channel) for section in sections]
+    settings, usual = result.settings.mask, series_polarity(result)
+    keys = [
+        (section.content, settings, usual, channel, edit)
+        for section, channel, edit in zip(sections, channels, edits, strict=True)
+    ]
+    packed = [_masks.find(key) for key in keys]
+    if missing := [index for index, bits in enumerate(packed) if bits is None]:
+        found = (work or Work()).map(
             "Finding tissue",
-            partial(_packed_mask, settings, channel, series_polarity(result)),
-            [sections[index] for index in missing],
-            [edits[index] for index in missing],
+            partial(_packed_mask, settings, usual),
+            *([each[index] for index in missing] for each in (sections, channels, edits)),
         )
-
-    keys = [(section.content, edit) for section, edit in zip(sections, edits, strict=True)]
-    if missing := [index for index, key in enumerate(keys) if key not in packed]:
-        packed.update(zip((keys[index] for index in missing), find(missing), strict=True))
+        for index, bits in zip(missing, found, strict=True):
+            packed[index] = _masks.get(keys[index], bits.view)
     return [
-        np.unpackbits(bits, axis=1, count=columns).view(bool)
-        for bits, columns in map(packed.__getitem__, keys)
+        np.unpackbits(np.asarray(bits), axis=1, count=preview_shape(section)[1]).view(bool)
+        for section, bits in zip(sections, packed, strict=True)
     ]
 
 
 def series_polarity(result: Result) -> Polarity:
     """Return how the tissue of a series differs from its surround, whatever its order."""
-    channel, memo = result.settings.channel, result.series.memo
-    readable = sorted((s for s in result.series.sections if not s.problem), key=lambda s: s.content)
+    series = result.series
+    readable = sorted((s for s in series.sections if not s.problem), key=lambda s: s.content)
     surveyed = readable[:: len(readable) // SURVEYED + 1]
-    key = "polarity", channel, *(section.content for section in surveyed)
-    if key not in memo:
+    channels = [series.channel_in(section, result.settings.channel) for section in surveyed]
+
+    def survey() -> Array:
         greys = []
-        for section in surveyed:
+        for section, channel in zip(surveyed, channels, strict=True):
             with suppress(InputError):
                 greys.append(_grey(section, channel))
-        memo[key] = usual_polarity(greys) if greys else "dark"
-    return memo[key]
+        return np.array(usual_polarity(greys) if greys else "dark")
+
+    return _masks.get((*(section.content for section in surveyed), *channels), survey).item()
 
 
 def _grey(section: Section, channel: int | None) -> Array:
@@ -77,10 +80,10 @@ def _grey(section: Section, channel: int | None) -> Array:
 
 def _packed_mask(
     settings: MaskSettings,
-    channel: int | None,
     usual: Polarity,
     section: Section,
+    channel: int | None,
     edit: MaskEdit | None,
-) -> tuple[Array, int]:
+) -> Array:
     mask = tissue_mask(_grey(section, channel), settings, usual=usual, edit=edit)
-    return np.packbits(mask, axis=1), mask.shape[1]
+    return np.packbits(mask, axis=1)

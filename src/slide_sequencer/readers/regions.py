@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slide_sequencer.model import Array, InputError, Region, Section
-from slide_sequencer.readers import cache, parts
+from slide_sequencer.model import Array, InputError, Part, Region, Section
+from slide_sequencer.readers import cache
 from slide_sequencer.readers.display import preview
 from slide_sequencer.readers.pyramid import area
 from slide_sequencer.tissue.background import background_color
@@ -80,21 +80,55 @@ def crop(
     width = min(x + width, section.shape[1]) - left
     height = min(y + height, section.shape[0]) - top
     if min(width, height) < 1:
-        raise InputError(f"the region {_listed(xywh)} lies outside {section.name}")
+        raise InputError(f"the region {','.join(map(str, xywh))} lies outside {section.name}")
     slide, (x, y, *_), inherited = uncrop(section)
     left, top = left + x, top + y
     corners = np.maximum(np.rint(np.asarray(outline)).astype(int).reshape(-1, 2), 0) + np.array(
         [x, y]
     )
     corners = corners if len(corners) else np.array(inherited, int)
-    place = parts.join(
-        xywh=_listed((left, top, width, height)), outline=_listed(corners.ravel().tolist()) or None
+    # A part counts in the file's own pixels, which may have been stretched.
+    stretch = np.array(slide.stretch[::-1])
+    start, end = np.rint(np.array([(left, top), (left + width, top + height)]) / stretch)
+    start = np.minimum(start, end - 1).clip(0)
+    stored = np.rint(corners.reshape(-1, 2) / stretch)
+    place = Part(
+        xywh=_whole_numbers([start, np.maximum(end - start, 1)]), outline=_whole_numbers(stored)
     )
-    part = "&".join(filter(None, (slide.part, place)))
+    return _region(slide, place, name)
+
+
+def crop_to(slide: Section, part: Part) -> Section:
+    """Return the region of a slide that a part names, or the slide if it names none.
+
+    Raises
+    ------
+    InputError
+        If the region lies outside the slide.
+    """
+    if not part.xywh:
+        return slide
+    if max(part.outline, default=0) > 2 * max(slide.shape):
+        raise InputError("its outline is not understood")
+    xywh, corners = _stretched(slide, part)
+    return crop(slide, xywh, outline=corners)
+
+
+def _stretched(slide: Section, part: Part) -> tuple[tuple[int, ...], Array]:
+    """Return a part's box and outline in the pixels of the slide."""
+    stretch = slide.stretch[::-1]
+    start, end = np.rint(np.array([part.xywh[:2], np.add(part.xywh[:2], part.xywh[2:])]) * stretch)
+    corners = np.rint(np.reshape(part.outline, (-1, 2)) * stretch).astype(int)
+    return _whole_numbers([start, end - start]), corners
+
+
+def _region(slide: Section, place: Part, name: str | None) -> Section:
+    (left, top, width, height), corners = _stretched(slide, place)
+    part = replace(slide.part, xywh=place.xywh, outline=place.outline)
     return replace(
         slide,
-        id=parts.identity(slide.path, part) if slide.path else parts.identity(slide.id, place),
-        name=name or f"{slide.name} [x {left}, y {top}]",
+        id=part.identity(slide.path) if slide.path else place.identity(slide.id),
+        name=name or f"{slide.name} [x {place.xywh[0]}, y {place.xywh[1]}]",
         shape=(height, width),
         content=f"{slide.content} {place}",
         pixels=_RegionPixels(slide, top, left, tuple(map(tuple, corners.tolist()))),
@@ -110,5 +144,5 @@ def uncrop(section: Section) -> tuple[Section, tuple[int, ...], tuple[tuple[int,
     return section, (0, 0, *size), ()
 
 
-def _listed(numbers: Sequence[int]) -> str:
-    return ",".join(map(str, numbers))
+def _whole_numbers(values: ArrayLike) -> tuple[int, ...]:
+    return tuple(map(int, np.ravel(values)))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from slide_sequencer.model import Array, Channel, Region
+from slide_sequencer.model.channels import unnamed
 
 #: How the software field begins in the stacks, sheets and plots that this program writes.
 OUTPUT_MARK = "napari-slide-sequencer"
@@ -112,7 +113,7 @@ def name_channels(
     channels = []
     for index in range(count):
         name, color = known.get(index, (None, None))
-        name = str(name or "").strip() or f"Channel {index + 1}"
+        name = str(name or "").strip() or unnamed(index)
         if colour and colour[index]:
             channels += [Channel(f"{name} {primary.name}", primary.color) for primary in RGB]
         else:

@@ -5,17 +5,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from slide_sequencer.model import InputError, Section, Series, Work
-from slide_sequencer.readers import channels, parts
+from slide_sequencer.model import InputError, Part, Section, Series, Work
+from slide_sequencer.readers import channels
 from slide_sequencer.readers.arrays import read_arrays
 from slide_sequencer.readers.files import absolute, find_files, is_folder, listing
 from slide_sequencer.readers.limits import check_count
 from slide_sequencer.readers.names import named_apart
-from slide_sequencer.readers.regions import crop
+from slide_sequencer.readers.regions import crop_to
 from slide_sequencer.readers.source import Header, read_header, unreadable
-
-#: Pixels whose sides differ by more than this share are reported as not square.
-SQUARE_TOLERANCE = 0.02
 
 
 def read_series(
@@ -78,7 +75,7 @@ def read_series(
 
 
 def reopen(
-    references: Iterable[tuple[str | os.PathLike[str], str]],
+    references: Iterable[tuple[str | os.PathLike[str], Part | str]],
     *,
     name: str | None = None,
     work: Work | None = None,
@@ -88,7 +85,7 @@ def reopen(
     Parameters
     ----------
     references
-        Each section's `path` and `part`.
+        Each section's `path`, and its `part` or the text of that.
 
     Returns
     -------
@@ -101,14 +98,17 @@ def reopen(
     InputError
         If a section is listed twice.
     """
-    listed = [(absolute(path), part) for path, part in references]
+    listed = [
+        (absolute(path), Part.parse(part) if isinstance(part, str) else part)
+        for path, part in references
+    ]
     check_count(len(listed))
     files = list(dict.fromkeys(f for path, part in listed for f in channels.files_of(path, part)))
     headers = dict(zip(files, (work or Work()).map("Opening", read_header, files), strict=True))
     sections: dict[str, Section] = {}
     for path, part in listed:
         try:
-            section = _rebuild(path, parts.split(part), headers)
+            section = _rebuild(path, part, headers)
         except InputError as error:
             section = unreadable(path, part, str(error))
         if sections.setdefault(section.id, section) is not section:
@@ -122,28 +122,24 @@ def reopen(
     )
 
 
-def _rebuild(path: Path, values: dict[str, str], headers: dict[Path, Header]) -> Section:
-    scene, frame = (next(iter(parts.numbers(values, key, 1)), None) for key in ("scene", "frame"))
+def _rebuild(path: Path, part: Part, headers: dict[Path, Header]) -> Section:
+    if part.unknown:
+        raise InputError(f"its part {part.unknown!r} is not understood")
 
     def member(file: Path) -> Section:
         try:
-            return headers[file].section(scene=scene, frame=frame)
+            return headers[file].section(scene=part.scene, frame=part.frame)
         except InputError as error:
             if file == path:
                 raise
             raise InputError(f"its channel {file.name} cannot be used: {error}") from error
 
-    if "channels" in values:
-        files = channels.parse(path, values["channels"])
+    if part.channels:
+        files = channels.files_by_channel(path, part)
         section = channels.combine({label: member(f) if f else None for label, f in files.items()})
     else:
         section = member(path)
-    if xywh := parts.numbers(values, "xywh", 4):
-        outline = parts.numbers(values, "outline")
-        if len(outline) % 2 or max(outline, default=0) > 2 * max(section.shape):
-            raise InputError("its outline is not understood")
-        return crop(section, xywh, outline=outline)
-    return section
+    return crop_to(section, part)
 
 
 def _without_repeats(headers: list[Header]) -> list[Header]:
@@ -187,28 +183,27 @@ def _series_name(paths: Sequence[Path]) -> str:
 
 def _spacing(headers: Sequence[Header], sections: Sequence[Section]) -> float | None:
     """Return the step along z, where the sections are the frames of a stack."""
-    stacks = {section.path for section in sections if section.part.startswith("frame=")}
+    stacks = {section.path for section in sections if section.part.frame is not None}
     return next((h.scenes[0].spacing for h in headers if h.path in stacks and h.scenes), None)
 
 
 def _notices(headers: Sequence[Header], sections: Sequence[Section]) -> list[str]:
-    framed = {file for s in sections if "frame=" in s.part for file in channels.source_files(s)}
-    projected: dict[Path, None] = {}
-    oblong: dict[Path, None] = {}
-    for header in headers:
-        for scene in header.scenes:
-            if scene.times > 1 or (scene.frames > 1 and header.path not in framed):
-                projected[header.path] = None
-            width, height = scene.pixel_size, scene.pixel_height
-            if width and height and abs(height / width - 1) > SQUARE_TOLERANCE:
-                oblong[header.path] = None
+    frames = (section for section in sections if section.part.frame is not None)
+    framed = {file for section in frames for file in channels.source_files(section)}
+    projected = {
+        header.path: None
+        for header in headers
+        for scene in header.scenes
+        if scene.times > 1 or (scene.frames > 1 and header.path not in framed)
+    }
+    oblong = {s.path: None for s in sections if s.path and max(s.stretch) > 1}
     failed = [f"{section.name} ({section.problem})" for section in sections if section.problem]
     known = {section.pixel_size for section in sections if section.pixel_size}
     unknown = [s.name for s in sections if known and not s.pixel_size and not s.problem]
     topics: dict[str, Iterable[Path | str]] = {
         "Set aside as unreadable": failed,
         "Focus or time planes were projected into one image in": projected,
-        "Pixels are not square, and their width is taken as their size, in": oblong,
+        "Pixels are not square, and were made so by repeating rows or columns, in": oblong,
         "The pixel size is taken to be the finest of the series, as none is stated, in": unknown,
     }
     return [f"{topic}: {listing(items)}." for topic, items in topics.items() if items]

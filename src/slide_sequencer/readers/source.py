@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from slide_sequencer.model import Array, InputError, Region, Section
-from slide_sequencer.readers import parts
+from slide_sequencer.model import Array, InputError, Part, Region, Section
 from slide_sequencer.readers.formats import open_reader
 from slide_sequencer.readers.limits import check_scene
 from slide_sequencer.readers.pyramid import Pyramid
 from slide_sequencer.readers.scene import OUTPUT_MARK, Reader, Scene, name_channels
+from slide_sequencer.readers.square import with_square_pixels
 
 #: This many files keep their parsed header and, in some formats, a file handle.
 OPEN_FILES = 32
@@ -37,7 +37,7 @@ class Header:
     def sections(self, *, as_series: bool) -> list[Section]:
         """Return a section for each scene or, `as_series`, for each frame of a single scene."""
         if self.problem:
-            return [unreadable(self.path, "", self.problem)]
+            return [unreadable(self.path, Part(), self.problem)]
         if len(self.scenes) > 1:
             key = "frame" if self.paged else "scene"
             return [self.section(**{key: index}) for index in range(len(self.scenes))]
@@ -50,7 +50,7 @@ class Header:
         """Return one frame of a scene or, without `frame`, all of them projected."""
         if self.problem:
             raise InputError(self.problem)
-        part = parts.join(scene=scene, frame=frame)
+        part = Part(scene, frame)
         label = f"frame {frame}"
         if self.paged and scene is None:
             scene, frame = frame, None
@@ -64,8 +64,8 @@ class Header:
         if scene is not None and frame is None and not self.paged:
             label = found.name or f"scene {scene}"
         pixels = FilePixels(self.path, scene or 0, frame, found)
-        return Section(
-            id=parts.identity(self.path, part),
+        section = Section(
+            id=part.identity(self.path),
             name=f"{self.path.name} [{label}]" if part else self.path.name,
             shape=found.shape,
             dtype=found.dtype,
@@ -77,6 +77,7 @@ class Header:
             part=part,
             pixel_size=found.pixel_size,
         )
+        return with_square_pixels(section, found.pixel_height)
 
 
 def read_header(path: Path) -> Header:
@@ -179,9 +180,9 @@ class _NoPixels:
         raise InputError(self.message)
 
 
-def unreadable(path: Path, part: str, problem: str) -> Section:
+def unreadable(path: Path, part: Part, problem: str) -> Section:
     """Return the section that stands in for one that cannot be read."""
-    identity = parts.identity(path, part)
+    identity = part.identity(path)
     return Section(
         id=identity,
         name=path.name,

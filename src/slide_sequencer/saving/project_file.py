@@ -42,7 +42,7 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
         SavedSection(
             section.name,
             reference_to(section.path, root) if section.path else None,
-            section.part,
+            str(section.part),
             "" if section.problem else fingerprint(section, series),
             result.poses.get(section.id),
             arrangement.hand_poses.get(section.id),

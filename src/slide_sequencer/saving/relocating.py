@@ -9,14 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from slide_sequencer.model import InputError, Section, SectionId, Series, Work
+from slide_sequencer.model import InputError, Part, Section, SectionId, Series, Work
 from slide_sequencer.readers import (
     add_sections,
-    crop,
+    crop_to,
     is_grouped,
     list_images,
     listing,
-    parts,
     read_series,
     reopen,
     source_files,
@@ -174,7 +173,7 @@ def _match(
             candidates[_file_fingerprint(file)].append(file)
         for name, entry in wanted.items():
             # Grouped channels are found by their names alone.
-            known = entry.fingerprint and name not in files and "channels=" not in entry.part
+            known = entry.fingerprint and name not in files and not Part.parse(entry.part).channels
             if known and len(candidates[entry.fingerprint]) == 1:
                 files[name] = candidates[entry.fingerprint].pop()
     recognised, taken = set(files), set(files.values())
@@ -193,14 +192,13 @@ def _arrays(saved: Saved, series: Series | None) -> dict[int, Section]:
     recognised = by_content.keys() & {entry.fingerprint for entry in entries.values()}
     sections: dict[SectionId, tuple[int, Section]] = {}
     for index, entry in entries.items():
-        values = parts.split(entry.part)
-        slide = by_part.get(parts.join(frame=values.get("frame")))
+        part = Part.parse(entry.part)
+        slide = by_part.get(Part(frame=part.frame))
         if slide is None or slide.content != entry.fingerprint:
             free = slide if slide and slide.content not in recognised else None
             slide = by_content.get(entry.fingerprint, free)
-        if slide and (xywh := parts.numbers(values, "xywh", 4)):
-            slide = crop(slide, xywh, outline=parts.numbers(values, "outline"))
         if slide:
+            slide = crop_to(slide, part)
             sections.setdefault(slide.id, (index, slide))
     return dict(sections.values())
 

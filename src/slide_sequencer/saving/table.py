@@ -99,7 +99,7 @@ def _section_cells(result: Result, section: Section, folder: Path) -> dict[str, 
     return {
         # A leading ./ keeps a name such as =1+1.tif both text and a path.
         "file": f"./{file}" if file.startswith(NOT_TEXT) or file[:1].isspace() else file,
-        "part": section.part,
+        "part": str(section.part),
         "name": as_text(section.name),
         "pinned": pins.get(section.id),
         "kept": section.id in arrangement.kept or None,

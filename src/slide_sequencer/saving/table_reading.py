@@ -14,6 +14,7 @@ from slide_sequencer.model import (
     HandPose,
     InputError,
     JoinScore,
+    Part,
     Pose,
     Result,
     Run,
@@ -146,9 +147,9 @@ def _open_sections(
         names = section.path.parts if section.path else ()
         for start in range(len(names)):
             by_ending.setdefault(names[start:], []).append(section)
-    references: dict[tuple[Path, str], Row] = {}
+    references: dict[tuple[Path, Part], Row] = {}
     for row in (*placed, *aside):
-        file, part = referred_to(row.text("file"), folder), row.text("part")
+        file, part = referred_to(row.text("file"), folder), Part.parse(row.text("part"))
         matches = by_ending.get(file.parts) or by_ending.get(
             PureWindowsPath(row.text("file")).parts, []
         )
@@ -170,9 +171,7 @@ def _open_sections(
     rows = list(zip(references.values(), series.sections, strict=True))
     # Only splitting a slide gives names that the files do not tell.
     named = (
-        replace(section, name=row.text("name") or section.name)
-        if "xywh=" in section.part
-        else section
+        replace(section, name=row.text("name") or section.name) if section.part.xywh else section
         for row, section in rows
     )
     # The table's own thickness counts, also where the user has emptied it.

@@ -173,7 +173,7 @@ def test_pages_saved_one_by_one_are_frames_in_page_order(tmp_path, noise, writer
         for image in images:
             tifffile.imwrite(path, image, append=True)
     series = read_series(path)
-    assert [s.part for s in series.sections] == [f"frame={i}" for i in range(len(images))]
+    assert [str(s.part) for s in series.sections] == [f"frame={i}" for i in range(len(images))]
     for section, image in zip(series.sections, images, strict=True):
         assert np.array_equal(section.read(), np.atleast_3d(image))
     assert reopen((s.path, s.part) for s in series.sections).sections == series.sections
@@ -191,8 +191,8 @@ def test_each_scene_is_a_section_and_the_label_is_not(tmp_path, noise):
             metadata = {"Name": name, "axes": "ZYX"[-image.ndim :], "PhysicalSizeX": size}
             file.write(image, photometric="minisblack", metadata=metadata)
     left, right = read_series(path).sections
-    assert (left.name, left.part, left.pixel_size) == ("a.ome.tif [left]", "scene=0", 2)
-    assert (right.part, right.pixel_size) == ("scene=1", 3)
+    assert (left.name, str(left.part), left.pixel_size) == ("a.ome.tif [left]", "scene=0", 2)
+    assert (str(right.part), right.pixel_size) == ("scene=1", 3)
     assert np.array_equal(left.read()[..., 0], images["left"].max(axis=0))
     assert reopen([(path, "scene=1")]).sections == (right,)
     assert "2 images" in reopen([(path, "")]).sections[0].problem

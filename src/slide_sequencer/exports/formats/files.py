@@ -8,7 +8,7 @@ import numpy as np
 
 from slide_sequencer.exports.formats import Writer
 from slide_sequencer.exports.names import numbered
-from slide_sequencer.model import InputError, Section, Work
+from slide_sequencer.model import InputError, Part, Section, Work
 from slide_sequencer.readers import channel_files, source_files
 from slide_sequencer.stack import Stack
 
@@ -72,7 +72,7 @@ def _has_equal_names(section: Section) -> bool:
 
 
 def _only_channels(section: Section) -> bool:
-    return section.part.startswith("channels=") and "&" not in section.part
+    return section.part == Part(channels=section.part.channels)
 
 
 def _refusal(cause: str) -> InputError:

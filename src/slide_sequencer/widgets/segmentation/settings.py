@@ -59,7 +59,7 @@ class SettingsForm(QWidget):
 
     def show_settings(self, result: Result) -> None:
         """Show the settings of a result, without a signal."""
-        channels = max((section.channels for section in result.series.sections), key=len)
+        channels = result.series.channels
         names = [channel.name for channel in channels] if len(channels) > 1 else []
         chosen, control = result.settings.channel, self.controls["channel"]
         self.blockSignals(True)
