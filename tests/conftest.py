@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -47,6 +49,24 @@ def corpus():
     if not folder.is_dir():
         pytest.skip("needs the corpus of real images beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def bioformats():
+    """Run Bio-Formats' "ImageConverter" or "ImageInfo", at about two seconds a call."""
+    jar = os.getenv("BIOFORMATS_JAR", "")
+    if not (shutil.which("java") and Path(jar).is_file()):
+        stop = pytest.fail if os.getenv("CI") else pytest.skip
+        stop("needs Java, and the path of bioformats_package.jar in BIOFORMATS_JAR")
+
+    def run(tool, *arguments):
+        java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8"]
+        command = [*java, "-cp", jar, f"loci.formats.tools.{tool}", "-no-upgrade", *arguments]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", input="", timeout=300)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
 
 
 @pytest.fixture
