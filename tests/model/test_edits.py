@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -42,18 +44,58 @@ def test_sort_by_name_counts_as_people_do():
     assert names == ["s1.tif", None, "s1b.tif", "S2.tif", "s10.tif"]
 
 
-def test_set_aside_and_bring_back():
+def test_a_section_set_aside_leaves_a_gap_that_it_fills_again():
     aside = edits.set_aside(arranged("ab_cd"), [1, 2], reason="torn")
-    assert (spelled(aside), aside.aside) == ("acd", {"b": "torn"})
-    back = edits.bring_back(aside, ["b", "a"], 3)
-    assert (spelled(back), back.aside, back.kept) == ("acdb", {}, {"b"})
+    assert (spelled(aside), aside.aside, aside.gaps) == ("a_cd", {"b": "torn"}, {"b": 1})
+    edited = edits.move(edits.insert_gap(edits.reverse(aside), 0), [1], 5)
+    back = edits.bring_back(edited, ["b", "a"])
+    assert (spelled(back), back.aside, back.gaps, back.kept) == ("_cbad", {}, {}, {"b"})
     with pytest.raises(InputError, match="At least one"):
         edits.set_aside(arranged("a_"), [0])
 
 
-def test_gaps():
-    assert spelled(edits.insert_gap(arranged("ab"), 2)) == "ab_"
-    assert spelled(edits.remove_gaps(arranged("a_b_"), [0, 1])) == "ab_"
+@pytest.mark.parametrize(("boundary", "expected"), [(0, "bacd"), (2, "abcd"), (4, "acdb")])
+def test_a_section_brought_back_elsewhere_closes_its_gap(boundary, expected):
+    aside = edits.set_aside(arranged("abcd"), [1])
+    assert spelled(edits.bring_back(aside, ["b"], boundary)) == expected
+
+
+def test_a_duplicate_leaves_no_gap_and_a_gap_can_be_removed():
+    aside = edits.set_aside(arranged("abcd"), [1, 2], duplicates={"c"})
+    assert spelled(aside) == "a_d"
+    closed = edits.set_aside(aside, [1])
+    assert (spelled(closed), closed.gaps, list(closed.aside)) == ("ad", {}, ["b", "c"])
+    assert edits.bring_back(closed, ["b"]) == closed
+
+
+def lettered(letters, unreadable=""):
+    series = read_series(np.zeros((len(letters), 8, 8)))
+    sections = (
+        replace(section, id=letter, problem="damaged" * (letter in unreadable))
+        for section, letter in zip(series.sections, letters, strict=True)
+    )
+    return replace(series, sections=tuple(sections))
+
+
+def test_after_a_run_gaps_stay_between_their_sections_or_follow_the_first():
+    start = arranged("_ab__cd_ef")
+    solved = edits.take_solution(start, lettered("abcdef"), "cbdae", {"f": "blank"})
+    assert (spelled(solved), solved.aside) == ("_c__bd_ae", {"f": "blank"})
+
+
+@pytest.mark.parametrize(("found", "places"), [("edab", "edcab"), ("deba", "deba")])
+def test_a_run_keeps_the_place_of_a_section_set_aside_only_between_its_neighbours(found, places):
+    start = edits.set_aside(arranged("bacde"), [2])
+    assert "".join(edits.take_solution(start, lettered("abcde"), found, {}).places) == places
+
+
+def test_checking_an_order_leaves_gaps_for_all_but_duplicates():
+    series = lettered("abcdefg", unreadable="f")
+    aside = {"b": "blank", "d": "a copy"}
+    checked = edits.take_solution(
+        Arrangement.as_read(series), series, "aceg", aside, from_current=True, duplicates={"d"}
+    )
+    assert (spelled(checked), checked.gaps) == ("a_ce_g", {"b": 1, "f": 4})
 
 
 def test_only_neighbours_can_be_confirmed():

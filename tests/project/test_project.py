@@ -28,7 +28,7 @@ def test_current_and_selection_follow_their_sections(project):
     project.commit("Reverse", edits.reverse(project.arrangement))
     assert (project.current, project.selection) == (4, (3, 4))
     project.commit("Aside", edits.set_aside(project.arrangement, [4, 5]))
-    assert (project.current, project.selection) == (3, (3,))
+    assert (project.current, project.selection) == (4, (3,))
 
 
 def test_settings_are_no_step_and_survive_undo(project):

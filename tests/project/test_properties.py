@@ -33,7 +33,7 @@ def edit(data, result):
         "set aside": lambda: edits.set_aside(now, some - {stays}),
         "bring back": lambda: edits.bring_back(now, list(now.aside)[: len(some)], boundary),
         "insert gap": lambda: edits.insert_gap(now, boundary),
-        "remove gaps": lambda: edits.remove_gaps(now, some),
+        "fill gaps": lambda: edits.bring_back(now, list(now.aside)[: len(some)]),
         "confirm": lambda: edits.confirm(now, now.joins[index:]),
         "unconfirm": lambda: edits.unconfirm(now, now.joins[:index]),
         "pin first": lambda: edits.pin_first(now, index),
@@ -62,6 +62,8 @@ def test_every_section_is_kept_once_with_its_joins_and_pins(start, data):
     for state in edited(data, start)[1]:
         now = state.arrangement
         assert sorted([*now.placed, *now.aside]) == sorted(start.series.by_id)
+        assert now.gaps.keys() <= now.aside.keys()
+        assert [now.order[index] for index in set(now.gaps.values())] == [None] * len(now.gaps)
         assert now.confirmed <= set(now.joins)
         assert now.first in (None, now.placed[0])
         assert now.last in (None, now.placed[-1])

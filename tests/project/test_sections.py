@@ -48,7 +48,7 @@ def test_channels_are_ungrouped_and_grouped_again_in_the_same_order(tmp_path):
     start = replace(start, arrangement=arrangement)
     assert can_regroup(start.series)
     apart = regroup_channels(start)
-    assert names(apart) == ["s3_DAPI.png", "s3_GFP.png", None, "s1_DAPI.png", "s1_GFP.png"]
+    assert names(apart) == ["s3_DAPI.png", "s3_GFP.png", *[None] * 3, "s1_DAPI.png", "s1_GFP.png"]
     assert len(apart.arrangement.aside) == 2
     assert regroup_channels(apart).arrangement == start.arrangement
 

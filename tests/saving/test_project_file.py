@@ -118,7 +118,7 @@ def test_an_editor_may_save_it_again(worked, saved, encoding):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2}, "later Slide Sequencer"),
+        ({"format": 3}, "later Slide Sequencer"),
         ({"order": [0, 0, 1, 2]}, "each section once"),
         ({"settings": {"thickness": -1}}, "size is out of range"),
         ({"orientation": {"angle": float("nan")}}, "orientation.angle"),

@@ -5,7 +5,7 @@ from slide_sequencer.model.channels import Channel
 from slide_sequencer.model.mask import MaskEdit, MaskSettings
 from slide_sequencer.model.part import Part
 from slide_sequencer.model.pose import Pose
-from slide_sequencer.model.result import JoinScore, Move, Result, Run, Settings
+from slide_sequencer.model.result import Inputs, JoinScore, Move, Result, Run, Settings
 from slide_sequencer.model.section import Array, Pixels, Region, Section, SectionId, Series
 from slide_sequencer.model.work import Cancelled, InputError, Progress, Work
 
@@ -16,6 +16,7 @@ __all__ = [
     "Channel",
     "HandPose",
     "InputError",
+    "Inputs",
     "Join",
     "JoinScore",
     "MaskEdit",

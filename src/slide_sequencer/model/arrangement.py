@@ -32,7 +32,7 @@ class Arrangement:
     Attributes
     ----------
     order
-        The stack; None is a gap for a lost section.
+        The stack; None is a gap for a section that is lost or set aside.
     aside
         The sections left out of the stack, with the reason.
     kept
@@ -49,6 +49,8 @@ class Arrangement:
         Brush strokes on the tissue masks.
     stains
         The names of stains that the user gave, which overrule those that were found.
+    gaps
+        The index in `order` of the gap that keeps the place of a section set aside.
     """
 
     order: tuple[SectionId | None, ...]
@@ -61,6 +63,7 @@ class Arrangement:
     orientation: Pose = field(default_factory=Pose)
     masks: Mapping[SectionId, MaskEdit] = field(default_factory=dict)
     stains: Mapping[SectionId, str] = field(default_factory=dict)
+    gaps: Mapping[SectionId, int] = field(default_factory=dict)
 
     @classmethod
     def as_read(cls, series: Series) -> "Arrangement":
@@ -74,6 +77,12 @@ class Arrangement:
     def placed(self) -> tuple[SectionId, ...]:
         """The sections of the stack, in order and without gaps."""
         return tuple(section for section in self.order if section is not None)
+
+    @cached_property
+    def places(self) -> tuple[SectionId | None, ...]:
+        """The `order`, with each section that is set aside in the gap that it left."""
+        owners = {index: section for section, index in self.gaps.items() if section in self.aside}
+        return tuple(entry or owners.get(index) for index, entry in enumerate(self.order))
 
     @cached_property
     def joins(self) -> tuple[Join, ...]:

@@ -6,10 +6,11 @@ index, from 0 to ``len(order)``, counted before anything is taken out.
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from natsort import natsort_keygen, ns
 
-from slide_sequencer.model.arrangement import Arrangement, HandPose, Join
+from slide_sequencer.model.arrangement import Arrangement, HandPose, Join, join_of
 from slide_sequencer.model.mask import MaskEdit
 from slide_sequencer.model.pose import Pose
 from slide_sequencer.model.section import SectionId, Series
@@ -18,9 +19,14 @@ from slide_sequencer.model.work import InputError
 _MIRROR = Pose(mirrored=True)
 
 
-def with_order(arrangement: Arrangement, order: Iterable[SectionId | None]) -> Arrangement:
-    """Take a new order, and drop the confirmed joins and pins that it breaks."""
-    new = replace(arrangement, order=tuple(order))
+def with_order(arrangement: Arrangement, places: Iterable[SectionId | None]) -> Arrangement:
+    """Take new `Arrangement.places`, and drop the confirmed joins and pins that they break."""
+    places, aside = tuple(places), arrangement.aside
+    new = replace(
+        arrangement,
+        order=tuple(None if entry in aside else entry for entry in places),
+        gaps={entry: index for index, entry in enumerate(places) if entry and entry in aside},
+    )
     return replace(
         new,
         confirmed=new.confirmed.intersection(new.joins),
@@ -38,9 +44,9 @@ def sections_at(arrangement: Arrangement, indices: Iterable[int]) -> list[Sectio
 def move(arrangement: Arrangement, indices: Collection[int], boundary: int) -> Arrangement:
     """Gather entries into one block at a boundary; `landing` gives the block's new indices."""
     chosen = set(indices)
-    order = [entry for index, entry in enumerate(arrangement.order) if index not in chosen]
+    order = [entry for index, entry in enumerate(arrangement.places) if index not in chosen]
     start = landing(chosen, boundary).start
-    order[start:start] = [arrangement.order[index] for index in sorted(chosen)]
+    order[start:start] = [arrangement.places[index] for index in sorted(chosen)]
     return with_order(arrangement, order)
 
 
@@ -52,65 +58,130 @@ def landing(indices: Collection[int], boundary: int) -> range:
 
 def reverse(arrangement: Arrangement, indices: Collection[int] | None = None) -> Arrangement:
     """Reverse some entries among their own places, or the whole series with its pins."""
-    order = list(arrangement.order)
+    order = list(arrangement.places)
     places = range(len(order)) if indices is None else sorted(set(indices))
     for place, source in zip(places, reversed(places), strict=True):
-        order[place] = arrangement.order[source]
+        order[place] = arrangement.places[source]
     if len(places) == len(order):
         arrangement = replace(arrangement, first=arrangement.last, last=arrangement.first)
     return with_order(arrangement, order)
 
 
 def sort_by_name(arrangement: Arrangement, series: Series) -> Arrangement:
-    """Sort the sections as people count, with 2 before 10; gaps keep their positions."""
+    """Sort the sections as people count, with 2 before 10; lost ones keep their positions."""
     key = natsort_keygen(lambda section: series.by_id[section].name, alg=ns.IGNORECASE | ns.PATH)
-    by_name = iter(sorted(arrangement.placed, key=key))
-    order = (None if entry is None else next(by_name) for entry in arrangement.order)
+    by_name = iter(sorted(filter(None, arrangement.places), key=key))
+    order = (None if entry is None else next(by_name) for entry in arrangement.places)
     return with_order(arrangement, order)
 
 
 def set_aside(
-    arrangement: Arrangement, indices: Collection[int], *, reason: str = "Set aside by hand"
+    arrangement: Arrangement,
+    indices: Collection[int],
+    *,
+    reason: str = "Set aside by hand",
+    duplicates: Collection[SectionId] = (),
 ) -> Arrangement:
-    """Take sections out of the stack; gaps among `indices` are removed.
+    """Take sections out of the stack, each leaving a gap. Gaps among `indices` are removed.
+
+    Parameters
+    ----------
+    duplicates
+        Sections that leave no gap, as `Result.duplicates` finds them.
 
     Raises
     ------
     InputError
         If no section would be left.
     """
-    sections, chosen = sections_at(arrangement, indices), set(indices)
+    sections = sections_at(arrangement, indices)
     if len(sections) == len(arrangement.placed):
         raise InputError("At least one section must stay in the stack.")
     aside = {**arrangement.aside, **dict.fromkeys(sections, reason)}
+    closing = {i for i in indices if arrangement.order[i] in (None, *duplicates)}
     return with_order(
         replace(arrangement, aside=aside, kept=arrangement.kept.difference(sections)),
-        (entry for index, entry in enumerate(arrangement.order) if index not in chosen),
+        (entry for index, entry in enumerate(arrangement.places) if index not in closing),
     )
 
 
 def bring_back(
-    arrangement: Arrangement, sections: Sequence[SectionId], boundary: int
+    arrangement: Arrangement, sections: Sequence[SectionId], boundary: int | None = None
 ) -> Arrangement:
-    """Put sections that were set aside at a boundary, and keep solvers from removing them."""
-    back = [section for section in dict.fromkeys(sections) if section in arrangement.aside]
+    """Return sections that were set aside to the stack, and keep solvers from removing them.
+
+    Without a boundary, each fills the gap that it left, and one that left none stays aside. With
+    one, they go there and their gaps close.
+    """
+    places = arrangement.places
+    able = arrangement.gaps if boundary is None else arrangement.aside
+    back = dict.fromkeys(section for section in sections if section in able)
+    if boundary is not None:
+        before, after = places[:boundary], places[boundary:]
+        places = (
+            *(e for e in before if e not in back),
+            *back,
+            *(e for e in after if e not in back),
+        )
     aside = {section: why for section, why in arrangement.aside.items() if section not in back}
-    return with_order(
-        replace(arrangement, aside=aside, kept=arrangement.kept.union(back)),
-        (*arrangement.order[:boundary], *back, *arrangement.order[boundary:]),
-    )
+    return with_order(replace(arrangement, aside=aside, kept=arrangement.kept.union(back)), places)
 
 
 def insert_gap(arrangement: Arrangement, boundary: int) -> Arrangement:
     """Insert a blank plane for a lost section."""
-    order = arrangement.order
-    return with_order(arrangement, (*order[:boundary], None, *order[boundary:]))
+    places = arrangement.places
+    return with_order(arrangement, (*places[:boundary], None, *places[boundary:]))
 
 
-def remove_gaps(arrangement: Arrangement, indices: Collection[int]) -> Arrangement:
-    """Remove the gaps among `indices`."""
-    entries = enumerate(arrangement.order)
-    return with_order(arrangement, (e for i, e in entries if e is not None or i not in indices))
+def take_solution(
+    arrangement: Arrangement,
+    series: Series,
+    placed: Sequence[SectionId],
+    aside: Mapping[SectionId, str],
+    *,
+    from_current: bool = False,
+    duplicates: Collection[SectionId] = (),
+) -> Arrangement:
+    """Take the stack that a solver found and the sections that it set aside, with the reasons.
+
+    A gap stays between its two sections if they are still neighbours. Otherwise it follows the
+    section before it, or closes if it kept the place of a section set aside, which is then unknown.
+
+    Parameters
+    ----------
+    from_current
+        The present order was only checked, so that its places hold: no gap closes, and a section
+        that is set aside leaves one. In the input order, so does an unreadable file.
+    duplicates
+        Sections of `aside` that leave no gap.
+    """
+    places, staying = arrangement.places, set(placed)
+    if from_current and arrangement.order == Arrangement.as_read(series).order:
+        places = tuple(series.by_id)
+    keeping = {*arrangement.gaps, *(places if from_current else ())}.difference(duplicates)
+    runs: list[tuple[SectionId | None, list[SectionId | None]]] = [(None, [])]
+    for entry in places:
+        if entry in staying:
+            runs.append((entry, []))
+        elif entry is None or entry in keeping:
+            runs[-1][1].append(entry)
+    neighbours = {join_of(a, b): a for a, b in pairwise(placed)}
+    gaps: dict[SectionId | None, list[SectionId | None]] = {}
+    for (before, run), (after, _) in pairwise([*runs, (None, [])]):
+        anchor = before
+        if before and after and join_of(before, after) in neighbours:
+            anchor = neighbours[join_of(before, after)]
+            run = run if anchor == before else run[::-1]
+        elif not from_current and (before, after) not in _ends(placed):
+            run = [entry for entry in run if entry is None]
+        gaps.setdefault(anchor, []).extend(run)
+    order = [entry for section in placed for entry in (section, *gaps.get(section, ()))]
+    left_out = {s: why for s, why in {**arrangement.aside, **aside}.items() if s not in staying}
+    return with_order(replace(arrangement, aside=left_out), [*gaps.get(None, ()), *order])
+
+
+def _ends(placed: Sequence[SectionId]) -> list[tuple[SectionId | None, SectionId | None]]:
+    return [(None, placed[0]), (placed[-1], None)] if placed else []
 
 
 def confirm(arrangement: Arrangement, joins: Iterable[Join]) -> Arrangement:

@@ -1,8 +1,9 @@
 """A series with its arrangement and all that was found about it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 from slide_sequencer.model.arrangement import Arrangement, Join
 from slide_sequencer.model.mask import MaskSettings
@@ -91,9 +92,21 @@ class Run:
     order: tuple[SectionId, ...] = field(default=(), compare=False, repr=False)
 
 
+class Inputs(NamedTuple):
+    """All that scores and poses depend on. The defaults are those of no result."""
+
+    sections: tuple[Section, ...] = ()
+    arrangement: Arrangement = Arrangement(())
+    channel: int | None = None
+    mask: MaskSettings = MaskSettings()
+
+
 @dataclass(frozen=True)
 class Result:
     """All that is shown, saved and exported.
+
+    An edit keeps the scores and poses, for the viewer to show until new ones come, but the result
+    then `is_stale`. Whatever writes them assesses it again, or takes it `without_stale`.
 
     Attributes
     ----------
@@ -108,6 +121,9 @@ class Result:
         The name of each section's stain as the images show it, such as "purple" or "bright green".
     run
         The last solver run.
+    assessed_for
+        What `scores`, `poses` and `unsure_faces` were found for. Left out, it is the `inputs` of
+        the first result that has any.
     """
 
     series: Series
@@ -118,11 +134,43 @@ class Result:
     unsure_faces: frozenset[SectionId] = frozenset()
     stains: Mapping[SectionId, str] = field(default_factory=dict)
     run: Run | None = None
+    assessed_for: Inputs | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.assessed_for is None and (self.scores or self.poses):
+            object.__setattr__(self, "assessed_for", self.inputs)
 
     @classmethod
     def as_read(cls, series: Series) -> "Result":
         """Return the series in its input order, with nothing measured."""
         return cls(series, Arrangement.as_read(series))
+
+    @property
+    def inputs(self) -> Inputs:
+        """All that scores and poses depend on, as it is now."""
+        settings = self.settings
+        return Inputs(self.series.sections, self.arrangement, settings.channel, settings.mask)
+
+    @cached_property
+    def is_stale(self) -> bool:
+        """Whether the scores and poses were found for other `inputs`."""
+        return self.assessed_for not in (None, self.inputs)
+
+    @property
+    def is_assessed(self) -> bool:
+        """Whether every join has a score and every section a pose, and none is stale."""
+        arrangement = self.arrangement
+        return (
+            not self.is_stale
+            and self.scores.keys() >= set(arrangement.joins)
+            and self.poses.keys() >= set(arrangement.placed)
+        )
+
+    def without_stale(self) -> "Result":
+        """Return the result with no scores and poses if they are stale, or else as it is."""
+        if not self.is_stale:
+            return self
+        return replace(self, scores={}, poses={}, unsure_faces=frozenset(), assessed_for=None)
 
     @property
     def sections(self) -> list[Section]:
@@ -150,6 +198,18 @@ class Result:
         """Whether a join deserves a look: the images doubt it and the user has not confirmed it."""
         score = self.scores.get(join)
         return score is not None and score.doubtful and join not in self.arrangement.confirmed
+
+    def duplicates(self, leaving: Collection[SectionId]) -> set[SectionId]:
+        """Return those of the sections leaving the stack whose plane another one stands for."""
+        copies: list[list[SectionId]] = []
+        arrangement = self.arrangement
+        for section, join in zip(arrangement.placed, (None, *arrangement.joins), strict=False):
+            score = self.scores.get(join) if join else None
+            if score is None or score.hint != "duplicate":
+                copies.append([])
+            copies[-1].append(section)
+        gone = set(leaving)
+        return {s for same in copies for s in same[gone.issuperset(same) :] if s in gone}
 
     def stain(self, section: SectionId) -> str:
         """Return the name of a section's stain: the user's, or else the one found, if any."""

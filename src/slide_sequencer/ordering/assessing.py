@@ -34,6 +34,7 @@ def assess_with_notes(
     result: Result, *, work: Work | None = None
 ) -> tuple[Result, tuple[str, ...]]:
     """Return what `assess` does, and statements about the series for the user."""
+    result = replace(result, assessed_for=result.inputs)
     evidence = look(result, work=work)
     ids = [section for section in result.arrangement.placed if section in evidence.index]
     if len(ids) < 2:

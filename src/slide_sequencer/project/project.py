@@ -151,8 +151,9 @@ class Project:
     def take_scores(self, start: Result, assessed: Result) -> None:
         """Take the scores and poses found for `start`, if it still holds; no undo step."""
         if self._still(start):
-            found = {name: getattr(assessed, name) for name in ("scores", "poses", "unsure_faces")}
-            self._show(replace(self._result, **found))
+            names = "scores", "poses", "unsure_faces", "stains"
+            found = {name: getattr(assessed, name) for name in names}
+            self._show(replace(self._result, **found, assessed_for=start.inputs))
 
     def update_settings(self, **changes: Any) -> None:
         """Change fields of `Settings`; no undo step."""

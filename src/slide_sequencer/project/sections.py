@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from slide_sequencer.model import Arrangement, InputError, Result, Section, SectionId, Series, Work
+from slide_sequencer.model.edits import with_order
 from slide_sequencer.ordering import place
 from slide_sequencer.readers import add_sections, is_grouped, read_series, source_files
 
@@ -34,7 +35,15 @@ def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = Non
     grown = replace(add_sections(series, found.sections), notices=found.notices)
     new = [section for section in grown.sections if section.id not in series.by_id]
     aside = {**result.arrangement.aside, **{s.id: s.problem or "Added late" for s in new}}
-    result = replace(result, series=grown, arrangement=replace(result.arrangement, aside=aside))
+    channel = result.settings.channel
+    if channel is not None:  # New slides can bring new channels.
+        channel = grown.find_channel(series.channels[channel].name)
+    result = replace(
+        result,
+        series=grown,
+        arrangement=replace(result.arrangement, aside=aside),
+        settings=replace(result.settings, channel=channel),
+    )
     return place(result, [section.id for section in new if not section.problem], work=work)
 
 
@@ -77,12 +86,14 @@ def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
         seen.update(fresh)
         return fresh
 
-    for entry in arrangement.order:
-        order += [None] if entry is None else successors(entry)
-    for section, reason in arrangement.aside.items():
-        aside |= dict.fromkeys(successors(section), reason)
+    for entry in (*arrangement.places, *arrangement.aside):
+        fresh = successors(entry) if entry else []
+        if entry in arrangement.aside:
+            aside |= dict.fromkeys(fresh, arrangement.aside[entry])
+        if entry not in arrangement.aside or entry in arrangement.gaps:
+            order += fresh if entry else [None]
     order += [section.id for section in series.sections if section.id not in seen]
-    regrouped = Arrangement(tuple(order), aside, orientation=arrangement.orientation)
+    regrouped = with_order(Arrangement((), aside, orientation=arrangement.orientation), order)
     return Result(series, regrouped, replace(result.settings, channel=None))
 
 

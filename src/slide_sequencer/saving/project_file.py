@@ -27,7 +27,7 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
     InputError
         If it cannot be written.
     """
-    path = Path(path)
+    path, result = Path(path), result.without_stale()
     series, arrangement = result.series, result.arrangement
     protect_sources(series, path)
     home = path.resolve().parent
@@ -60,6 +60,7 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
         spacing=series.spacing,
         sections=sections,
         order=[None if section is None else index[section] for section in arrangement.order],
+        gaps=[(index[section], at) for section, at in arrangement.gaps.items()],
         aside=[(index[section], reason) for section, reason in arrangement.aside.items()],
         kept=sorted(index[section] for section in arrangement.kept & index.keys()),
         confirmed=sorted(map(pair, arrangement.confirmed)),
@@ -145,8 +146,9 @@ def _arrangement(saved: Saved, found: Found) -> Arrangement:
         orientation=saved.orientation,
         masks={section: e.mask.edit for section, e in entries.items() if e.mask},
     )
-    order = (None if index is None else ids.get(index) for index in saved.order)
-    return with_order(arrangement, (None if section in aside else section for section in order))
+    owners = {at: index for index, at in saved.gaps}
+    places = (owners.get(at) if index is None else index for at, index in enumerate(saved.order))
+    return with_order(arrangement, (None if index is None else ids.get(index) for index in places))
 
 
 def _renamed(run: Run | None, names: dict[str, str]) -> Run | None:

@@ -13,7 +13,7 @@ from typing import Any
 from slide_sequencer.model import HandPose, InputError, JoinScore, MaskEdit, Pose, Run, Settings
 
 #: Raised with each change that an earlier version of the program would misread.
-FORMAT = 1
+FORMAT = 2
 #: Masks are painted on reduced copies, which are far smaller than this.
 MAX_MASK_PIXELS = 2**24
 #: No angle, shift or size comes near this.
@@ -69,6 +69,8 @@ class Saved:
         Those that were opened whole, relative to the root.
     sections
         In input order.
+    gaps
+        Each section that left a gap, with the gap's index in `order`.
     run
         Its moves name sections by their index, as text.
     """
@@ -81,6 +83,7 @@ class Saved:
     sections: list[SavedSection]
     order: list[int | None]
     aside: list[tuple[int, str]] = field(default_factory=list)
+    gaps: list[tuple[int, int]] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     spacing: float | None = None
     kept: list[int] = field(default_factory=list)
@@ -146,6 +149,9 @@ def _inconsistency(saved: Saved) -> str:
     placed = [index for index in saved.order if index is not None]
     if sorted(placed + [index for index, _ in saved.aside]) != list(range(len(saved.sections))):
         return "order and aside do not hold each section once"
+    owners = dict(saved.gaps)
+    if len(owners) < len(saved.gaps) or not owners.keys() <= dict(saved.aside).keys():
+        return "gaps are not those of sections set aside"
     paths = (saved.root, saved.absolute_root, *saved.folders, *(s.file for s in saved.sections))
     if any(re.search("[\0\ud800-\udc7f\udd00-\udfff]", path) for path in paths if path):
         return "a path is impossible"

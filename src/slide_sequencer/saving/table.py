@@ -54,6 +54,7 @@ def check_table_path(result: Result, path: Path) -> None:
 
 def table_text(result: Result, folder: Path) -> str:
     """Return the order table for a file that will lie in the resolved `folder`."""
+    result = result.without_stale()
     arrangement, by_id = result.arrangement, result.series.by_id
     following = dict(zip_longest(arrangement.placed, arrangement.placed[1:]))
     serials = {section: serial for serial, section in enumerate(arrangement.placed, 1)}
