@@ -6,10 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from slide_sequencer import stack as stack_module
 from slide_sequencer.model import Channel, HandPose, Pose, Result, Settings
 from slide_sequencer.readers import read_series
-from slide_sequencer.stack import Stack
+from slide_sequencer.stack import Stack, drawing
 
 
 def tissue(shape, dtype=np.uint8, glass=240, seed=0):
@@ -60,25 +59,26 @@ def test_quarter_turns_and_mirrors_keep_exact_values(turns, mirrored):
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int32, np.float32])
-def test_a_pose_is_drawn_where_the_matrix_says(dtype, monkeypatch):
-    monkeypatch.setattr(stack_module, "BLOCK_SIDE", 32)
-    image = tissue((40, 50, 5), dtype)
-    result = posed(opened([image], channel_axis=-1), Pose(33, True, 4.5, -7))
+@pytest.mark.parametrize("scale", [1, 0.8, 1.25])
+def test_a_pose_is_drawn_where_the_transform_says(dtype, scale, monkeypatch):
+    monkeypatch.setattr(drawing, "BLOCK_SIDE", 32)
+    image = tissue((40, 50, 5), dtype, glass=0)
+    result = posed(opened([image], channel_axis=-1), Pose(33, True, 4.5, -7, scale))
     stack = Stack(result)
-    inverse = np.linalg.inv(stack.matrix(result.sections[0].id))
+    inverse = np.linalg.inv(stack.transform(result.sections[0].id).matrix)
     expected = ndimage.affine_transform(
-        image[..., 4].astype(float), inverse, output_shape=stack.shape[1:3], order=1, cval=240
+        image[..., 4].astype(float), inverse, output_shape=stack.shape[1:3], order=1, cval=0
     )
     assert stack.read(0).dtype == dtype
     np.testing.assert_allclose(stack.read(0)[..., 4], expected, atol=6)
 
 
-@given(st.floats(-180, 180), st.booleans(), st.floats(-50, 50), st.floats(-50, 50))
-def test_the_aligned_canvas_crops_nothing(angle, mirrored, shift_y, shift_x):
-    result = posed(opened([tissue((20, 45))]), Pose(angle, mirrored, shift_y, shift_x))
+@given(st.floats(-180, 180), st.booleans(), st.floats(-50, 50), st.floats(-50, 50), st.floats(1, 3))
+def test_the_aligned_canvas_crops_nothing(angle, mirrored, shift_y, shift_x, scale):
+    result = posed(opened([tissue((20, 45))]), Pose(angle, mirrored, shift_y, shift_x, scale))
     stack = Stack(result)
-    corners = [[0, 0, 19, 19], [0, 44, 0, 44], [1, 1, 1, 1]]
-    rows, columns, _ = stack.matrix(result.sections[0].id) @ corners
+    corners = [(0, 0), (0, 44), (19, 0), (19, 44)]
+    rows, columns = stack.transform(result.sections[0].id).forward(corners).T
     assert min(rows.min(), columns.min()) > -0.01
     assert rows.max() < stack.shape[1] - 0.99
     assert columns.max() < stack.shape[2] - 0.99

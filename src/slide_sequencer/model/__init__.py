@@ -7,6 +7,7 @@ from slide_sequencer.model.part import Part
 from slide_sequencer.model.pose import Pose
 from slide_sequencer.model.result import Inputs, JoinScore, Move, Result, Run, Settings
 from slide_sequencer.model.section import Array, Pixels, Region, Section, SectionId, Series
+from slide_sequencer.model.transform import Transform
 from slide_sequencer.model.work import Cancelled, InputError, Progress, Work
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "SectionId",
     "Series",
     "Settings",
+    "Transform",
     "Work",
     "join_of",
 ]

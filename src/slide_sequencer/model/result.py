@@ -27,6 +27,8 @@ class Settings:
         Micrometres per stack pixel as entered by the user, which overrides the files.
     aligned
         Whether the stack is shown and exported aligned.
+    labels
+        Whether the sections are label images, whose values are never mixed; None recognises them.
     """
 
     channel: int | None = None
@@ -35,6 +37,7 @@ class Settings:
     interval: int = 1
     pixel_size: float | None = None
     aligned: bool = False
+    labels: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from slide_sequencer.model import Array, SectionId
+from slide_sequencer.model import Array, SectionId, Transform
 from slide_sequencer.stack import Stack
 
 PlaneKey = SectionId | int
@@ -29,7 +29,8 @@ class Geometry:
         result, arrangement = self.stack.result, self.stack.result.arrangement
         poses = result.poses if result.settings.aligned else {}
         canvas = self.shape[1:], id(result.series), frozenset(arrangement.aside)
-        return canvas, poses, arrangement.hand_poses, arrangement.orientation
+        by_hand = arrangement.hand_poses, arrangement.orientation, result.settings.labels
+        return canvas, poses, by_hand
 
     @cached_property
     def keys(self) -> list[PlaneKey]:
@@ -46,11 +47,11 @@ class Geometry:
         """Whether all these planes are in the stack; None is outside it, and stays there."""
         return all(key is None or key in self.positions for key in keys)
 
-    def matrix(self, key: PlaneKey) -> Array:
-        """Return the 3 × 3 map from a plane's own pixels; a gap's count from the centre."""
+    def transform(self, key: PlaneKey) -> Transform:
+        """Return the map from a plane's own pixels; a gap's count from the centre."""
         if isinstance(key, str):
-            return self.stack.matrix(key)
-        return np.array([[1, 0, self.shape[1] // 2], [0, 1, self.shape[2] // 2], [0, 0, 1.0]])
+            return self.stack.transform(key)
+        return Transform((1, 1)).then(shift=(self.shape[1] // 2, self.shape[2] // 2))
 
     def to_sections(self, points: Array) -> tuple[list[PlaneKey | None], Array]:
         """Return the plane of each ``(z, row, column)``, and its coordinates on that plane."""
@@ -59,7 +60,7 @@ class Geometry:
         local = points.astype(float)
         for key, rows in _groups(keys).items():
             local[rows, 0] -= self.positions[key]
-            local[rows, 1:] = _apply(np.linalg.inv(self.matrix(key)), local[rows, 1:])
+            local[rows, 1:] = self.transform(key).inverse(local[rows, 1:])
         return keys, local
 
     def from_sections(self, keys: Sequence[PlaneKey | None], local: Array) -> Array:
@@ -68,7 +69,7 @@ class Geometry:
         for key, rows in _groups(keys).items():
             if key in self.positions:
                 points[rows, 0] += self.positions[key]
-                points[rows, 1:] = _apply(self.matrix(key), points[rows, 1:])
+                points[rows, 1:] = self.transform(key).forward(points[rows, 1:])
             else:
                 points[rows] = np.nan
         return points
@@ -80,7 +81,3 @@ def _groups(keys: Sequence[PlaneKey | None]) -> dict[PlaneKey, list[int]]:
         if key is not None:
             groups[key].append(row)
     return groups
-
-
-def _apply(matrix: Array, points: Array) -> Array:
-    return points @ matrix[:2, :2].T + matrix[:2, 2]

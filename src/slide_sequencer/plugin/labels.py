@@ -78,10 +78,12 @@ class LabelsFollower:
             if key not in self._paintings and not plane.any():
                 continue
             cleared.append(position)
-            if target >= 0 and same_canvas and np.array_equal(old.matrix(key), new.matrix(key)):
+            if target >= 0 and same_canvas and old.transform(key) == new.transform(key):
                 moved[target] = plane.copy()
             else:
-                self._paintings.setdefault(key, _Painting()).absorb(plane, old.matrix(key))
+                self._paintings.setdefault(key, _Painting()).absorb(
+                    plane, old.transform(key).matrix
+                )
                 redrawn.append(key)
 
         self.waiting = sum(key not in new.positions for key in self._paintings)
@@ -95,7 +97,7 @@ class LabelsFollower:
         for target, plane in moved.items():
             data[target] = plane
         for key in redrawn:
-            self._paintings[key].draw(data[new.positions[key]], new.matrix(key))
+            self._paintings[key].draw(data[new.positions[key]], new.transform(key).matrix)
         self._show(data)
 
     def _show(self, data: Array) -> None:

@@ -1,18 +1,14 @@
 """How a series looks as napari image layers."""
 
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from napari.layers import Image
 
-from slide_sequencer.model import InputError, Section
 from slide_sequencer.plugin.calibration import Sizes
 from slide_sequencer.plugin.planes import Planes
 from slide_sequencer.project import Project
-from slide_sequencer.readers import channel_colors, display_range, preview
-from slide_sequencer.tissue.background import find_padding, glass_lightness, to_grey
+from slide_sequencer.stack.display import channel_display
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -31,9 +27,7 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
         Show a series of one section as a plain 2-D image.
     """
     stack, result = planes.stack, planes.stack.result
-    sections = result.sections
-    complete = [section for section in sections if section.channels == stack.channels]
-    ranges = display_range(complete or sections)
+    shown = channel_display(stack)
     scale, units = Sizes().calibrated(stack)
     common = {
         "scale": scale[flat:],
@@ -44,14 +38,13 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
         "rgb": stack.rgb,
     }
     if stack.rgb or len(stack.channels) == 1:
-        rendering = "minip" if _is_brightfield(sections) else "mip"
+        rendering = "minip" if stack.brightfield else "mip"
         blending = "translucent_no_depth"
         looks = [{"name": result.series.name, "rendering": rendering, "blending": blending}]
     else:
-        colors = channel_colors(replace(sections[0], channels=stack.channels))
         looks = [
             {"name": f"{result.series.name} {c.name}", "colormap": color, "blending": "additive"}
-            for c, color in zip(stack.channels, colors, strict=True)
+            for c, (color, _) in zip(stack.channels, shown, strict=True)
         ]
     return [
         (
@@ -59,7 +52,7 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
             {
                 **common,
                 **look,
-                "contrast_limits": ranges[min(index, len(ranges) - 1)],
+                "contrast_limits": shown[index].limits,
                 "metadata": {} if flat else {PROJECT: planes.project},
             },
             "image",
@@ -78,14 +71,3 @@ def free_contrast(layer: Image) -> None:
     low, high = layer.contrast_limits
     top = 255 if layer.dtype == np.uint8 else high + (high - low)
     layer.contrast_limits_range = min(low, 0), max(top, high)
-
-
-def _is_brightfield(sections: list[Section]) -> bool:
-    """Whether the glass is lighter than the tissue, judged on three sections."""
-    lightness = []
-    for quarter in (1, 2, 3):
-        section = sections[quarter * len(sections) // 4]
-        with suppress(InputError):
-            grey = to_grey(preview(section), rgb=section.rgb)
-            lightness.append(glass_lightness(grey, find_padding(grey)[1]))
-    return bool(lightness and np.median(lightness) > 0.5)

@@ -64,7 +64,7 @@ class MaskLayer:
         if edit:
             self._shown[edit.strokes(mask.shape) < 0] = ERASED
         below = view.frame or view.layers[min(view.project.current, len(view.layers) - 1)]
-        to_stack = view.planes.stack.matrix(section.id) if view.frame else np.eye(3)
+        to_stack = view.planes.stack.transform(section.id).matrix if view.frame else np.eye(3)
         self.layer.data = self._shown.copy()
         self.layer.affine = _to_world(below) @ to_stack @ enlargement(mask.shape, section.shape)
         self.layer.units = below.units[-2:]

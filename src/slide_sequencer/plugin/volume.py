@@ -84,7 +84,7 @@ def _key(stack: Stack, position: int) -> Hashable:
     if section is None:
         return position, stack.shape, stack.dtype
     content = stack.result.series.by_id[section].content
-    return content, stack.matrix(section).tobytes(), stack.shape[1:], stack.dtype
+    return content, stack.transform(section), stack.shape[1:], stack.pixel_type, stack.labels
 
 
 def _plane(stack: Stack, position: int) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from slide_sequencer.model import Array, Region
 from slide_sequencer.model.section import level_for, level_shape
 from slide_sequencer.readers import alpha, cache
-from slide_sequencer.readers.resample import resize
+from slide_sequencer.readers.resample import pick, resize
 from slide_sequencer.readers.scene import Scene
 
 #: A large source is reduced in pieces of about this many values.
@@ -58,12 +58,15 @@ class Pyramid:
         Names the pixels in the caches.
     lasting
         Whether the key holds beyond this process, so that the disk cache may be used.
+    labels
+        Whether to take the middle one of those pixels, in place of their mean.
     """
 
     scene: Scene
     source: Source
     key: str
     lasting: bool = False
+    labels: bool = False
 
     def read(self, level: int, region: Region) -> Array:
         """Return ``(rows, columns, channels)``, with transparent pixels as background."""
@@ -94,7 +97,7 @@ class Pyramid:
         image = cache.reduced.get(key, lambda: cache.on_disk(key, make))
         factor = 2 ** (level - overview)
         covered = _scale(region, (factor, factor), image.shape)
-        return _fit(image[covered], (factor, factor), area(region))
+        return _fit(image[covered], (factor, factor), area(region), self.labels)
 
     def _is_slow(self, level: int) -> bool:
         stored = self.scene.levels[self._choose(level)[0]]
@@ -125,7 +128,7 @@ class Pyramid:
             piece = (rows, region[1])
             block = self._fetch(index, _scale(piece, factors, stored.shape), held, keep)
             block = alpha.premultiply(block) if self.scene.alpha else block
-            pieces.append(_fit(block, factors, area(piece)))
+            pieces.append(_fit(block, factors, area(piece), self.labels))
         return np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
 
     def _pieces(self, region: Region, factors: tuple[float, float], band: int) -> Iterator[slice]:
@@ -184,11 +187,11 @@ def _scale(region: Region, factors: tuple[float, float], shape: tuple[int, ...])
     return rows, columns
 
 
-def _fit(block: Array, factors: tuple[float, float], shape: tuple[int, int]) -> Array:
+def _fit(block: Array, factors: tuple[float, float], shape: tuple[int, int], labels: bool) -> Array:
     """Reduce a block to `shape`, first repeating its edge where the last pixels overhang it."""
     for axis, (factor, size) in enumerate(zip(factors, shape, strict=True)):
         missing = int(size * factor) - block.shape[axis]
         if missing > 0:
             edge = block.take([-1], axis=axis).repeat(missing, axis=axis)
             block = np.concatenate([block, edge], axis=axis)
-    return resize(block, shape)
+    return (pick if labels else resize)(block, shape)

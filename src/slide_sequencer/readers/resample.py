@@ -7,8 +7,8 @@ import numpy as np
 
 from slide_sequencer.model import Array
 
-_OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
-_OPENCV_CHANNELS = 4
+OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
+OPENCV_CHANNELS = 4
 
 
 def resize(image: Array, shape: tuple[int, int]) -> Array:
@@ -18,18 +18,25 @@ def resize(image: Array, shape: tuple[int, int]) -> Array:
     """
     if image.shape[:2] == shape:
         return image
-    if image.dtype not in _OPENCV_TYPES:
+    if image.dtype not in OPENCV_TYPES:
         return cast(resize(image.astype(np.float64), shape), image.dtype)
     if image.dtype.kind == "f" and not (finite := np.isfinite(image)).all():
         share = resize(finite.astype(image.dtype), shape)
         return resize(np.where(finite, image, 0), shape) / np.where(share > 0, share, np.nan)
     groups = [
         cv2.resize(
-            image[..., first : first + _OPENCV_CHANNELS], shape[::-1], interpolation=cv2.INTER_AREA
+            image[..., first : first + OPENCV_CHANNELS], shape[::-1], interpolation=cv2.INTER_AREA
         ).reshape(*shape, -1)
-        for first in range(0, image.shape[2], _OPENCV_CHANNELS)
+        for first in range(0, image.shape[2], OPENCV_CHANNELS)
     ]
     return np.dstack(groups) if len(groups) > 1 else groups[0]
+
+
+def pick(image: Array, shape: tuple[int, int]) -> Array:
+    """Resize ``(rows, columns, channels)`` by the pixel at the centre of each new one."""
+    for axis, new in enumerate(shape):
+        image = image.take((2 * np.arange(new) + 1) * image.shape[axis] // (2 * new), axis)
+    return image
 
 
 def cast(values: Array, dtype: np.dtype[Any]) -> Array:

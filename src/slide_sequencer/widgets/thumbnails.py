@@ -20,6 +20,7 @@ from slide_sequencer.model import (
     Section,
     SectionId,
     Series,
+    Transform,
     Work,
 )
 from slide_sequencer.readers import thumbnail
@@ -126,10 +127,11 @@ class Thumbnails(QObject):
 
 def placement(series: Series, section: Section, pose: Pose) -> QTransform:
     """Return the map from a section, -0.5 to 0.5 across, to stack pixels around the centre."""
-    scale = series.scale(section)
-    width = section.shape[1] * scale * (-1 if pose.mirrored else 1)
-    transform = QTransform.fromTranslate(pose.shift_x, pose.shift_y).rotate(-pose.angle)
-    return transform.scale(width, section.shape[0] * scale)
+    rows, columns = section.shape
+    transform = Transform.from_pose(section.shape, pose, series.scale(section))
+    (a, b, y), (c, d, x) = transform.affine
+    to_pixels = QTransform(columns, 0, 0, rows, (columns - 1) / 2, (rows - 1) / 2)
+    return to_pixels * QTransform(d, b, c, a, x, y)
 
 
 def paint_picture(painter: QPainter, picture: Picture, transform: QTransform, box: QRectF) -> None:
@@ -152,7 +154,7 @@ def fitted(view: QRectF, box: QRectF) -> QTransform:
 
 def upright_size(series: Series, section: Section, pose: Pose) -> QSizeF:
     """Return a section's size in stack pixels, after the quarter turns nearest to its pose."""
-    size = QSizeF(*section.shape[::-1]) * series.scale(section)
+    size = QSizeF(*section.shape[::-1]) * (series.scale(section) * pose.scale)
     return size.transposed() if round(pose.angle / 90) % 2 else size
 
 

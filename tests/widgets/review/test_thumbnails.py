@@ -53,7 +53,7 @@ def test_pictures_lie_as_in_the_stack(pose):
     stack = Stack(replace(result, poses={section.id: pose}, settings=aligned))
     row, column = 7, 50
     expected = (
-        (stack.matrix(section.id) @ (row, column, 1))[:2] + 0.5 - np.array(stack.shape[1:3]) / 2
+        stack.transform(section.id).forward((row, column)) + 0.5 - np.array(stack.shape[1:3]) / 2
     )
     point = QPointF((column + 0.5) / 60 - 0.5, (row + 0.5) / 40 - 0.5)
     drawn = placement(result.series, section, pose).map(point)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from slide_sequencer.exports.display import channel_display
 from slide_sequencer.exports.formats import Writer
 from slide_sequencer.exports.names import printable
 from slide_sequencer.exports.streaming import by_channel, planes, raw_size
 from slide_sequencer.model import InputError, Work
 from slide_sequencer.saving.paths import SOFTWARE
 from slide_sequencer.stack import Stack
+from slide_sequencer.stack.display import channel_display
 
 TYPES = (np.uint8, np.uint16, np.int16, np.float32)
 #: ImageJ shows no more channels than this together.

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import zarr
 
-from slide_sequencer.exports.display import channel_display
 from slide_sequencer.exports.formats import Writer
 from slide_sequencer.exports.names import printable
 from slide_sequencer.exports.streaming import (
@@ -21,6 +20,7 @@ from slide_sequencer.model import Work
 from slide_sequencer.readers import OUTPUT_MARK
 from slide_sequencer.saving.paths import SOFTWARE
 from slide_sequencer.stack import COARSEST_SIDE, Stack
+from slide_sequencer.stack.display import channel_display
 
 FACTOR = 2
 #: File browsers leave these in any folder that they show.

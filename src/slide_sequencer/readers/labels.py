@@ -1,0 +1,80 @@
+"""Label images, whose values name things and must never be mixed."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+import cv2
+import numpy as np
+
+from slide_sequencer.model import Array, InputError, Region, Section
+from slide_sequencer.readers import cache
+from slide_sequencer.readers.display import preview
+from slide_sequencer.readers.pyramid import Pyramid
+from slide_sequencer.readers.scene import Level, Scene
+
+#: A section is judged on a square of this side at full resolution, where it has most detail.
+SAMPLE_SIDE = 384
+#: The share of its four neighbours that are equal to a pixel of the median label, at least.
+#: It is 0.67 in squares of 3 × 3 pixels, and under 0.3 in scans.
+LEAST_ALIKE = 0.6
+#: A smooth ramp has flat patches too, but more values than this, which follow each other.
+RAMP_VALUES, RAMP_SHARE = 24, 0.7
+
+
+def read_labels(section: Section, level: int, region: Region) -> Array:
+    """Read as `Section.read` does, but reduce by leaving pixels out.
+
+    The file's own reduced levels are not used, since they may hold means.
+    """
+    if level == 0:
+        return section.read(0, region)
+    scene = Scene((Level(section.shape),), section.dtype, section.channels)
+    key, lasting = f"{section.content} labels", section.path is not None
+    return Pyramid(scene, section.read, key, lasting, labels=True).read(level, region)
+
+
+def are_labels(sections: Iterable[Section]) -> bool:
+    """Return whether sections are piecewise constant; blank and unreadable ones do not count."""
+    found = False
+    for section in sections:
+        with suppress(InputError):
+            flat = cache.reduced.get((section.content, "flat"), partial(_flat_channels, section))
+            if not flat.all():
+                return False
+            found |= bool(flat.size)
+    return found
+
+
+def is_piecewise_constant(plane: Array) -> bool:
+    """Return whether the values of a 2-D image lie in flat patches with steps between them.
+
+    Each value counts once, however many pixels have it. So even glass, saturation and scanner
+    padding do not outweigh the scattered values of tissue.
+    """
+    _, ranks, counts = np.unique(plane, return_inverse=True, return_counts=True)
+    ranks = ranks.reshape(plane.shape)
+    first = np.concatenate([ranks[:-1].ravel(), ranks[:, :-1].ravel()])
+    steps = np.abs(first - np.concatenate([ranks[1:].ravel(), ranks[:, 1:].ravel()]))
+    alike = np.bincount(first[steps == 0], minlength=len(counts)) / (2 * counts)
+    ramp = len(counts) > RAMP_VALUES and np.sum(steps == 1) > RAMP_SHARE * np.count_nonzero(steps)
+    return bool(np.median(alike) >= LEAST_ALIKE and not ramp)
+
+
+def _flat_channels(section: Section) -> Array:
+    """Return for each channel that is not blank whether it is piecewise constant."""
+    planes = np.moveaxis(section.read(0, _most_detailed(section)), 2, 0)
+    return np.array([is_piecewise_constant(p) for p in planes if (p != p[0, 0]).any()], bool)
+
+
+def _most_detailed(section: Section) -> Region:
+    if max(section.shape) <= SAMPLE_SIDE:
+        return slice(None), slice(None)
+    grey = preview(section).mean(axis=2, dtype=np.float32)
+    zoom = max(section.shape) / max(grey.shape)
+    # The root lets texture outweigh one strong edge, such as that of a scanner's padding.
+    detail = cv2.blur(np.sqrt(np.abs(cv2.Laplacian(grey, -1))), (int(SAMPLE_SIDE / zoom) | 1,) * 2)
+    centre = (np.array(np.unravel_index(detail.argmax(), detail.shape)) + 0.5) * zoom
+    last = np.subtract(section.shape, SAMPLE_SIDE)
+    top, left = np.minimum(centre - SAMPLE_SIDE / 2, last).clip(0).astype(int).tolist()
+    return slice(top, top + SAMPLE_SIDE), slice(left, left + SAMPLE_SIDE)

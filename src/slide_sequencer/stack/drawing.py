@@ -1,0 +1,164 @@
+"""Draw one section on a stack's canvas, with one resampling at most."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+
+from slide_sequencer.model import Array, Region, Transform
+from slide_sequencer.readers.pyramid import area
+from slide_sequencer.readers.resample import OPENCV_CHANNELS, OPENCV_TYPES, cast
+
+#: Resampling goes in blocks of this side, since OpenCV's coordinates have 16 bits.
+BLOCK_SIDE = 1024
+#: A region is drawn in parts where it would read more bytes than this at once.
+MOST_BYTES = 192 * 2**20
+#: So is a thin, slanting one, which reads this many times the pixels that it shows.
+MOST_WASTE = 3
+#: Dividing a read of fewer bytes saves nothing.
+LEAST_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A section at one of its levels, laid on one level of a stack.
+
+    Attributes
+    ----------
+    read
+        Returns ``(rows, columns, channels)`` of the section.
+    padding
+        Returns the value of each channel beyond the section.
+    labels
+        Whether to take the nearest pixel, in place of interpolating linearly.
+    """
+
+    read: Callable[[Region], Array]
+    transform: Transform
+    dtype: np.dtype
+    channels: int
+    padding: Callable[[], Array]
+    labels: bool = False
+
+    @property
+    def pixel_bytes(self) -> int:
+        """The bytes of one pixel in all channels."""
+        return self.channels * self.dtype.itemsize
+
+    def draw(self, region: Region) -> Array:
+        """Return ``(rows, columns, channels)`` of the stack; do not write to it."""
+        if self.transform.keeps_pixels:
+            return self._copy(region)
+        plane = filled(area(region), self.padding())
+        for part, source in self._parts(region):
+            pixels = self.read(source)
+            for block in _blocks(part):
+                if under := self.transform.source(block):
+                    matrix = self.transform.matrix[:2]
+                    matrix[:, 2] = self.transform.forward(_start(under)) - _start(block)
+                    resample = _take_nearest if self.labels else _interpolate
+                    # OpenCV counts columns first.
+                    matrix = matrix[np.ix_((1, 0), (1, 0, 2))]
+                    resample(pixels[_within(under, source)], matrix, plane[_within(block, region)])
+        return plane
+
+    def _copy(self, region: Region) -> Array:
+        source = self.transform.source(region)
+        if source is None:
+            return filled(area(region), self.padding())
+        pixels, matrix = self.read(source), self.transform.matrix
+        if matrix[0, 0] == 0:
+            pixels = pixels.swapaxes(0, 1)
+        down, across = matrix[:2, :2].sum(axis=1).astype(int)
+        pixels = pixels[::down, ::across]
+        if pixels.shape[:2] == area(region):
+            return pixels
+        ends = self.transform.forward([_start(source), [axis.stop - 1 for axis in source]])
+        top, left = ends.min(axis=0).astype(int) - _start(region)
+        plane = filled(area(region), self.padding())
+        plane[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
+        return plane
+
+    def _parts(self, region: Region) -> Iterator[tuple[Region, Region]]:
+        """Yield the parts of a region that show the section, each with the pixels to read."""
+        source = self.transform.source(region)
+        if source is None:
+            return
+        shown = math.prod(area(region)) / self.transform.scale**2 * self.pixel_bytes
+        allowed = min(max(MOST_WASTE * shown, LEAST_BYTES), MOST_BYTES)
+        if math.prod(area(source)) * self.pixel_bytes <= allowed:
+            yield region, source
+        else:
+            for half in _halves(region):
+                yield from self._parts(half)
+
+
+def filled(shape: tuple[int, int], values: Array) -> Array:
+    """Return ``(rows, columns, channels)`` with one value in each channel."""
+    plane = np.zeros((*shape, len(values)), values.dtype)
+    if plane.size and values.any():
+        # One row first: NumPy is slow to broadcast a short last axis over a whole plane.
+        plane[0] = values
+        plane[1:] = plane[0]
+    return plane
+
+
+def _interpolate(pixels: Array, matrix: Array, block: Array) -> None:
+    size = block.shape[1::-1]
+    inside = cv2.warpAffine(
+        np.ones(pixels.shape[:2], np.uint8), matrix, size, flags=cv2.INTER_NEAREST
+    )
+    native = pixels.dtype in OPENCV_TYPES
+    for first in range(0, pixels.shape[2], OPENCV_CHANNELS):
+        group = np.s_[..., first : first + OPENCV_CHANNELS]
+        values = np.ascontiguousarray(pixels[group], None if native else np.float64)
+        # The section's edge is not mixed with the padding, which was never measured.
+        drawn = cv2.warpAffine(values, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+        if not inside.all():
+            drawn = cv2.copyTo(drawn, inside, block[group].astype(drawn.dtype, order="C"))
+        drawn = drawn.reshape(block[group].shape)
+        block[group] = drawn if native else cast(drawn, block.dtype)
+
+
+def _take_nearest(pixels: Array, matrix: Array, block: Array) -> None:
+    # Moving the pixels' numbers in place of their values is exact in every type.
+    rows, columns, channels = pixels.shape
+    numbers = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+    numbers = cv2.warpAffine(
+        numbers, matrix, block.shape[1::-1], flags=cv2.INTER_NEAREST, borderValue=-1
+    )
+    taken = pixels.reshape(-1, channels).take(numbers, axis=0)
+    np.copyto(block, taken, where=numbers[..., None] >= 0)
+
+
+def _blocks(region: Region) -> Iterator[Region]:
+    for top, left in product(*(range(axis.start, axis.stop, BLOCK_SIDE) for axis in region)):
+        yield (
+            slice(top, min(top + BLOCK_SIDE, region[0].stop)),
+            slice(left, min(left + BLOCK_SIDE, region[1].stop)),
+        )
+
+
+def _halves(region: Region) -> tuple[Region, Region]:
+    """Divide a region across its longer side."""
+    (rows, columns), (height, width) = region, area(region)
+    if height > width:
+        middle = rows.start + height // 2
+        return (slice(rows.start, middle), columns), (slice(middle, rows.stop), columns)
+    middle = columns.start + width // 2
+    return (rows, slice(columns.start, middle)), (rows, slice(middle, columns.stop))
+
+
+def _start(region: Region) -> tuple[int, int]:
+    return region[0].start, region[1].start
+
+
+def _within(inner: Region, outer: Region) -> Region:
+    rows, columns = (
+        slice(own.start - around.start, own.stop - around.start)
+        for own, around in zip(inner, outer, strict=True)
+    )
+    return rows, columns
