@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal
 from slide_sequencer import exports, saving
 from slide_sequencer.model import InputError, Progress, Result, Series, Work
 from slide_sequencer.readers import read_series
-from slide_sequencer.saving import save as save
 from slide_sequencer.solvers import DEFAULT_SOLVER
 
 if TYPE_CHECKING:
@@ -181,6 +180,29 @@ def export(
     checked = exports.Export(result, out, format=format, downsample=downsample)
     checked.write(overwrite=overwrite, work=Work(executor, progress))
     return checked
+
+
+def save(result: Result, path: PathLike) -> Path | None:
+    """Write the order table (``.csv``) or the project file (``.sequencer.json``).
+
+    Scores and poses that an edit has made stale are found again first.
+
+    Returns
+    -------
+    Path or None
+        If a different table or project file lay at `path`, the copy of it that was kept.
+
+    Raises
+    ------
+    InputError
+        If something else lies at `path`, or it cannot be written.
+    """
+    saving.check_save(result, path := Path(path).expanduser())
+    if result.is_stale:
+        from slide_sequencer.ordering import assess
+
+        result = assess(result)
+    return saving.save(result, path)
 
 
 def score(result: Result, reference: Result | PathLike) -> "Agreement":

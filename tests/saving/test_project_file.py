@@ -73,7 +73,7 @@ def test_lost_and_gained_files_are_listed(saved, tmp_path, make_folder, names_of
     ]
     missing, new = read.series.notices
     assert missing.startswith("Missing")
-    assert (missing[-7:], new[:3], new[-6:]) == ("s1.bmp.", "New", "x.png.")
+    assert (missing[-7:], new[:3], new[-6:]) == ("s1.bmp.", "Not", "x.png.")
     assert not read.arrangement.confirmed
 
 

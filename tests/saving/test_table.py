@@ -41,7 +41,19 @@ def edit(path, **changes):
 def test_the_columns_are_as_documented(table):
     rows = rows_of(table)
     assert [list(row.values())[:11] for row in (rows[1], rows[2], rows[5])] == [
-        ["2", "slides/s1.bmp", "", "placed", "", "true", "0.25", "true", "-170.25", "0.0", "0.0"],
+        [
+            "2",
+            "slides/s1.bmp",
+            "",
+            "placed",
+            "",
+            "true",
+            "0.250000",
+            "true",
+            "-170.250000",
+            "0",
+            "0",
+        ],
         ["3", "", "", "gap", "", "", "", "", "", "", ""],
         ["", "slides/s5.bmp", "", "set-aside", "'=torn, badly", "", "", "", "", "", ""],
     ]
@@ -150,8 +162,8 @@ def test_a_reversed_table_keeps_its_joins(table, worked, names_of):
 @pytest.mark.parametrize(
     ("changes", "order", "aside"),
     [
-        ({"s1": {"position": ""}}, "s3 - s4 s2", 2),
-        ({"s1": {"status": "Set aside"}}, "s3 - s4 s2", 2),
+        ({"s1": {"position": ""}}, "s3 - - s4 s2", 2),
+        ({"s1": {"status": "Set aside"}}, "s3 - - s4 s2", 2),
         ({"s1": {"status": "gap"}}, "s3 - - s4 s2", 2),
         ({"s5": {"position": "0"}}, "s5 s3 s1 - s4 s2", 0),
     ],
@@ -194,7 +206,7 @@ def test_a_list_of_files_is_a_table(plain, tmp_path, names_of):
         ({"s4": {"shift_x": "1,234"}}, "row 5: shift_x is '1,234', which can be read two ways"),
         ({"s4": {"mirrored": "perhaps"}}, "row 5: mirrored is 'perhaps'"),
         ({"s4": {"status": "lost"}}, "row 5: status is 'lost'"),
-        ({"s4": {"pixel_size": "2"}}, "row 5: pixel_size is 2, but 0.325 in row 4"),
+        ({"s4": {"pixel_size": "2"}}, "row 5: pixel_size is 2, but 0.325000 in row 4"),
         ({"s5": {"status": "placed"}}, "row 7: slides/s5.bmp is placed, but has no position"),
     ],
 )

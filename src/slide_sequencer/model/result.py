@@ -197,6 +197,12 @@ class Result:
         thickness = self.settings.thickness or self.series.spacing
         return thickness * self.settings.interval if thickness else None
 
+    @property
+    def channel_name(self) -> str:
+        """The name of the channel to order by; empty if all are used."""
+        channel, channels = self.settings.channel, self.series.channels
+        return channels[channel].name if channel is not None and channel < len(channels) else ""
+
     def is_doubtful(self, join: Join) -> bool:
         """Whether a join deserves a look: the images doubt it and the user has not confirmed it."""
         score = self.scores.get(join)

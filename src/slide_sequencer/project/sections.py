@@ -35,9 +35,7 @@ def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = Non
     grown = replace(add_sections(series, found.sections), notices=found.notices)
     new = [section for section in grown.sections if section.id not in series.by_id]
     aside = {**result.arrangement.aside, **{s.id: s.problem or "Added late" for s in new}}
-    channel = result.settings.channel
-    if channel is not None:  # New slides can bring new channels.
-        channel = grown.find_channel(series.channels[channel].name)
+    channel = grown.find_channel(result.channel_name)  # New slides can bring new channels.
     result = replace(
         result,
         series=grown,
@@ -73,7 +71,7 @@ def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
     series = read_series(files, group_channels=not has_grouped(old), name=old.name, work=work)
     if not has_grouped(old) and not has_grouped(series):
         raise InputError("The names of these files show no channels to group.")
-    series = replace(series, folders=old.folders, memo=old.memo)
+    series = replace(series, folders=old.folders)
 
     new_of = {image: section.id for section in series.sections for image in _images(section)}
     aside = dict(Arrangement.as_read(series).aside)
@@ -88,7 +86,7 @@ def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
 
     for entry in (*arrangement.places, *arrangement.aside):
         fresh = successors(entry) if entry else []
-        if entry in arrangement.aside:
+        if entry and entry in arrangement.aside:
             aside |= dict.fromkeys(fresh, arrangement.aside[entry])
         if entry not in arrangement.aside or entry in arrangement.gaps:
             order += fresh if entry else [None]

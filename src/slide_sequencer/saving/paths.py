@@ -43,6 +43,14 @@ def referred_to(reference: str, folder: Path) -> Path:
     return Path(next(filter(os.path.exists, paths), paths[0]))
 
 
+def root_of(series: Series) -> Path | None:
+    """Return the folder that holds all of a series' files, if there is one."""
+    folders = {s.path.parent for s in series.sections if s.path} | set(series.folders)
+    with suppress(ValueError):
+        return Path(os.path.commonpath(list(folders)))
+    return None
+
+
 def protect_sources(series: Series, out: Path) -> None:
     """Refuse an output that is a source image, holds one or lies inside one.
 

@@ -4,10 +4,27 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from slide_sequencer.model import Arrangement, InputError, Result, Run, Series, Work, join_of
+from slide_sequencer.model import (
+    Arrangement,
+    InputError,
+    Inputs,
+    Part,
+    Result,
+    Run,
+    Series,
+    Work,
+    join_of,
+)
 from slide_sequencer.model.edits import with_order
 from slide_sequencer.saving.atomic import write_text
-from slide_sequencer.saving.paths import SOFTWARE, protect_sources, reference_to
+from slide_sequencer.saving.fingerprints import Content, content_of
+from slide_sequencer.saving.paths import (
+    SOFTWARE,
+    protect_sources,
+    reference_to,
+    referred_to,
+    root_of,
+)
 from slide_sequencer.saving.project_schema import (
     FORMAT,
     Saved,
@@ -16,7 +33,12 @@ from slide_sequencer.saving.project_schema import (
     dump,
     load,
 )
-from slide_sequencer.saving.relocating import Found, find_sections, fingerprint, root_of
+from slide_sequencer.saving.relocating import Found, find_sections
+from slide_sequencer.saving.renamed import Source, follow
+
+
+class ImagesNotFound(InputError):
+    """None of the images of saved work is where it was."""
 
 
 def write_project(result: Result, path: str | os.PathLike[str]) -> None:
@@ -43,10 +65,12 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
             section.name,
             reference_to(section.path, root) if section.path else None,
             str(section.part),
-            "" if section.problem else fingerprint(section, series),
+            *content_of(section, series),
             result.poses.get(section.id),
             arrangement.hand_poses.get(section.id),
             SavedMask.of(mask) if (mask := arrangement.masks.get(section.id)) else None,
+            arrangement.stains.get(section.id),
+            result.stains.get(section.id),
         )
         for section in series.sections
     ]
@@ -70,6 +94,7 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
         scores=[(*pair(j), score) for j, score in result.scores.items() if j <= index.keys()],
         unsure_faces=sorted(index[section] for section in result.unsure_faces & index.keys()),
         settings=result.settings,
+        channel=result.channel_name or None,
         run=_renamed(result.run, {section: str(number) for section, number in index.items()}),
     )
     write_text(path, dump(saved))
@@ -105,25 +130,64 @@ def read_project(
     saved = load(path)
     if all(index is None for index in saved.order):
         raise InputError(f"{path.name} puts no section in the stack.")
-    found = find_sections(saved, path, series, Path(folder).resolve() if folder else None, work)
-    # What was measured on a section holds only while its pixels are the same.
-    same = {
-        index: section
-        for index, section in found.ids.items()
-        if section not in found.changed and not found.series.by_id[section].problem
-    }
-    return Result(
+    found = _find(saved, path, series, Path(folder).resolve() if folder else None, work)
+    ids, settings = found.ids, saved.settings
+    entries = {section: saved.sections[index] for index, section in ids.items()}
+    if saved.channel is not None:
+        settings = replace(settings, channel=found.series.find_channel(saved.channel))
+    scores = {join_of(ids[a], ids[b]): s for a, b, s in saved.scores if a in ids and b in ids}
+    arrangement = _arrangement(saved, found)
+    result = Result(
         found.series,
-        _arrangement(saved, found),
-        saved.settings,
-        scores={
-            join_of(same[a], same[b]): score
-            for a, b, score in saved.scores
-            if a != b and a in same and b in same
-        },
-        poses={s: pose for index, s in same.items() if (pose := saved.sections[index].pose)},
-        unsure_faces=frozenset(same[index] for index in saved.unsure_faces if index in same),
-        run=_renamed(saved.run, {str(index): section for index, section in found.ids.items()}),
+        arrangement,
+        replace(settings, pixel_size=settings.pixel_size and settings.pixel_size / found.zoom),
+        scores=scores,
+        poses={section: entry.pose for section, entry in entries.items() if entry.pose},
+        unsure_faces=frozenset(ids[index] for index in saved.unsure_faces if index in ids),
+        stains={section: e.found_stain for section, e in entries.items() if e.found_stain},
+        run=_renamed(saved.run, {str(index): section for index, section in ids.items()}),
+        # Format 1 kept the scores and poses of an earlier order if it was saved just after an edit.
+        assessed_for=Inputs() if scores and scores.keys() != set(arrangement.joins) else None,
+    )
+    return found.fitted(result)
+
+
+def _find(
+    saved: Saved, path: Path, series: Series | None, folder: Path | None, work: Work | None
+) -> Found:
+    """Open the sections from the root under which most of their files are recognised."""
+    home = path.resolve().parent
+    roots = [folder or (root_of(series) if series else None), referred_to(saved.root, home)]
+    roots += [referred_to(saved.absolute_root, home), home]
+    attempts = []
+    for root in dict.fromkeys(filter(None, roots)):
+        sources = [
+            Source(
+                entry.name,
+                None if entry.file is None else referred_to(entry.file, root),
+                Part.parse(entry.part),
+                Content(entry.fingerprint, entry.shape, entry.scale),
+            )
+            for entry in saved.sections
+        ]
+        folders = [referred_to(name, root) for name in saved.folders]
+        followed = follow(sources, folders)
+        attempts.append((followed, sources, folders))
+        if followed.recognised >= {f for s in sources for f, known in s.files.items() if known}:
+            break
+    followed, sources, folders = max(attempts, key=lambda a: (len(a[0].recognised), len(a[0].now)))
+    found = find_sections(sources, followed, folders=folders, opened=series, work=work)
+    sections = (found.series.by_id[found.ids[i]] for i in saved.order if i in found.ids)
+    if any(not section.problem for section in sections):
+        return found._replace(series=replace(found.series, name=saved.name, spacing=saved.spacing))
+    if all(entry.file is None for entry in saved.sections):
+        raise ImagesNotFound(
+            f"{path.name} holds the work on '{saved.name}', which has no files. "
+            "Open that layer or array first."
+        )
+    raise ImagesNotFound(
+        f"The images of {path.name} are no longer in {saved.absolute_root}. "
+        "Put the project file into their folder."
     )
 
 
@@ -131,7 +195,7 @@ def _arrangement(saved: Saved, found: Found) -> Arrangement:
     ids, sections = found.ids, found.series.sections
     entries = {section: saved.sections[index] for index, section in ids.items()}
     aside = {ids[index]: reason for index, reason in saved.aside if index in ids}
-    aside |= {s.id: "New since the work was saved" for s in sections if s.id not in entries}
+    aside |= dict.fromkeys(found.new, "New since the work was saved")
     aside |= {s.id: s.problem for s in sections if s.problem}
     arrangement = Arrangement(
         order=(),
@@ -145,6 +209,7 @@ def _arrangement(saved: Saved, found: Found) -> Arrangement:
         hand_poses={section: e.hand_pose for section, e in entries.items() if e.hand_pose},
         orientation=saved.orientation,
         masks={section: e.mask.edit for section, e in entries.items() if e.mask},
+        stains={section: e.stain for section, e in entries.items() if e.stain},
     )
     owners = {at: index for index, at in saved.gaps}
     places = (owners.get(at) if index is None else index for at, index in enumerate(saved.order))

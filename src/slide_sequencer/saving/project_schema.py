@@ -44,17 +44,23 @@ class SavedSection:
     ----------
     file
         Relative to `Saved.root`; None for an array.
-    fingerprint
-        Recognises the file or array under another name; empty if it could not be read.
+    fingerprint, shape, scale
+        As in `Content`. Format 1 has only a weaker fingerprint.
+    stain, found_stain
+        As the user named it, and as the images show it.
     """
 
     name: str
     file: str | None = None
     part: str = ""
     fingerprint: str = ""
+    shape: tuple[int, int] | None = None
+    scale: float = 1.0
     pose: Pose | None = None
     hand_pose: HandPose | None = None
     mask: SavedMask | None = None
+    stain: str | None = None
+    found_stain: str | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,8 @@ class Saved:
         In input order.
     gaps
         Each section that left a gap, with the gap's index in `order`.
+    channel
+        The name of the channel to order by, whose place in `settings` may no longer hold.
     run
         Its moves name sections by their index, as text.
     """
@@ -94,6 +102,7 @@ class Saved:
     scores: list[tuple[int, int, JoinScore]] = field(default_factory=list)
     unsure_faces: list[int] = field(default_factory=list)
     settings: Settings = field(default_factory=Settings)
+    channel: str | None = None
     run: Run | None = None
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
@@ -155,7 +164,9 @@ def _inconsistency(saved: Saved) -> str:
     paths = (saved.root, saved.absolute_root, *saved.folders, *(s.file for s in saved.sections))
     if any(re.search("[\0\ud800-\udc7f\udd00-\udfff]", path) for path in paths if path):
         return "a path is impossible"
-    sizes = (settings.thickness, settings.pixel_size, settings.interval, saved.spacing)
+    sizes = [settings.thickness, settings.pixel_size, settings.interval, saved.spacing]
+    for section in saved.sections:
+        sizes += [*(section.shape or ()), section.scale, (section.pose or Pose()).scale]
     if any(size is not None and not 0 < size < MAX_VALUE for size in sizes):
         return "a size is out of range"
     if (settings.channel or 0) < 0:

@@ -1,15 +1,27 @@
-"""Find the sections of saved work again, wherever they are now and whatever they are called."""
+"""Open the sections of saved work as they are now, and tell what is different."""
 
-import hashlib
+import math
 import os
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
-from slide_sequencer.model import InputError, Part, Section, SectionId, Series, Work
+import numpy as np
+
+from slide_sequencer.model import (
+    InputError,
+    Inputs,
+    Part,
+    Pose,
+    Result,
+    Section,
+    SectionId,
+    Series,
+    Work,
+)
 from slide_sequencer.readers import (
     add_sections,
     crop_to,
@@ -21,197 +33,210 @@ from slide_sequencer.readers import (
     source_files,
     uncrop,
 )
-from slide_sequencer.saving.paths import referred_to
-from slide_sequencer.saving.project_schema import Saved, SavedSection
+from slide_sequencer.readers.source import unreadable
+from slide_sequencer.saving.renamed import Followed, Source
 
-#: A file is recognised by its size and by this many bytes from its middle.
-SAMPLE_BYTES = 2**14
-
-
-class ImagesNotFound(InputError):
-    """None of the images of saved work is where it was."""
+#: Sizes that differ by less than this share are equal but for rounding to whole pixels.
+SAME_SIZE = 0.02
 
 
 class Found(NamedTuple):
-    """The series as it is now, and which of its sections each saved index is.
+    """The series as it is now.
 
     Attributes
     ----------
+    ids
+        The section of each source, by its index. A source may have none.
     changed
-        The sections that have their saved name but other pixels.
+        The sections that have other pixels, unless only their resolution is another.
+    zooms
+        How many times longer each of the others is now, in stack pixels.
+    new
+        The sections that the saved work does not have.
     """
 
     series: Series
     ids: dict[int, SectionId]
     changed: set[SectionId]
+    zooms: dict[SectionId, float]
+    new: list[SectionId]
 
+    @property
+    def zoom(self) -> float:
+        """How many stack pixels now stand for one of the saved work."""
+        return median_low(self.zooms.values() or [1.0])
 
-def fingerprint(section: Section, series: Series) -> str:
-    """Return what recognises a section's file or array, wherever it lies."""
-    if section.path is None:
-        return uncrop(section)[0].content
-    key = "fingerprint", section.path, section.content
-    if key not in series.memo:
-        series.memo[key] = _file_fingerprint(section.path)
-    return str(series.memo[key])
+    def fitted(self, saved: Result) -> Result:
+        """Return a result with what was measured on the saved sections fitted to these."""
+        zoom, series = self.zoom, self.series
+        odd = {s: zoom / own for s, own in self.zooms.items() if abs(own / zoom - 1) > SAME_SIZE}
+        other = self.changed | {section.id for section in series.sections if section.problem}
+        # A finer image among the new ones changes the size of the stack's pixels too.
+        finer = min((series.by_id[s].pixel_size or math.inf for s in self.new), default=math.inf)
+        stale = not other.isdisjoint([*saved.poses, *saved.arrangement.placed]) or finer < min(
+            series.by_id[s].pixel_size or math.inf for s in self.ids.values()
+        )
 
+        def pose_now(section: SectionId, pose: Pose) -> Pose:
+            shifts = pose.shift_y * zoom, pose.shift_x * zoom
+            return Pose(pose.angle, pose.mirrored, *shifts, pose.scale * odd.get(section, 1))
 
-def root_of(series: Series) -> Path | None:
-    """Return the folder that holds all of a series' files, if there is one."""
-    folders = {s.path.parent for s in series.sections if s.path} | set(series.folders)
-    with suppress(ValueError):
-        return Path(os.path.commonpath(list(folders)))
-    return None
+        stale = stale or (zoom != 1 and not odd)
+        return replace(
+            saved,
+            scores={join: score for join, score in saved.scores.items() if other.isdisjoint(join)},
+            poses={s: pose_now(s, pose) for s, pose in saved.poses.items() if s not in other},
+            unsure_faces=saved.unsure_faces - other,
+            stains={s: stain for s, stain in saved.stains.items() if s not in other},
+            assessed_for=Inputs() if stale and saved.assessed_for else saved.assessed_for,
+        )
 
 
 def find_sections(
-    saved: Saved, path: Path, series: Series | None, folder: Path | None, work: Work | None
+    sources: Sequence[Source],
+    followed: Followed,
+    *,
+    folders: Sequence[Path],
+    opened: Series | None = None,
+    work: Work | None = None,
 ) -> Found:
     """Open the saved sections and those that are new, with notices of what is different.
 
-    Raises
-    ------
-    ImagesNotFound
-        If none of them is found.
+    Parameters
+    ----------
+    folders
+        Those that were opened whole. Their new images are added; others are only named.
+    opened
+        A series that holds the sections that are arrays, and stands for the folders.
     """
-    home = path.resolve().parent
-    roots = [folder or (root_of(series) if series else None), referred_to(saved.root, home)]
-    roots += [referred_to(saved.absolute_root, home), home]
-    root, files, recognised = _best_root(saved, dict.fromkeys(filter(None, roots)))
-    taken, references = set(files.values()), {}
-    for index, entry in enumerate(saved.sections):
-        if entry.file is not None:
-            file = files.get(entry.file) or referred_to(entry.file, root)
-            # A lost file's name may now belong to another file, which must not pass for it.
-            if entry.file in files or file not in taken:
-                references[index] = file, entry.part
-    opened = reopen(references.values(), work=work) if references else Series("", ())
-    sections = dict(zip(references, opened.sections, strict=True)) | _arrays(saved, series)
-    if all(index not in sections or sections[index].problem for index in saved.order):
-        raise _not_found(saved, path)
-
-    moved = [name for name, file in files.items() if file != referred_to(name, root)]
-    renamed = {name for name in moved if files[name].name != referred_to(name, root).name}
-    changed = set()
-    for index, section in sections.items():
-        entry = saved.sections[index]
-        if entry.file not in renamed:
-            sections[index] = replace(section, name=entry.name)
-        if entry.file in files and entry.file not in recognised:
+    series, slides = _slides(sources, followed, work)
+    slides |= _arrays(sources, opened)
+    sections, changed, resized, zooms = {}, set(), [], {}
+    for index, slide in sorted(slides.items()):
+        source = sources[index]
+        saved_shape = None if slide.problem else source.content.shape
+        differs = source.file is not None and not slide.problem and followed.is_changed(source)
+        factors = np.divide(slide.shape, saved_shape or slide.shape)
+        same = slide.shape != saved_shape and _same_proportions(slide.shape, saved_shape)
+        section = _region(slide, source.part, factors if same else np.ones(2))
+        if source.part.xywh or (source.name and not source.typed and slide.path == source.file):
+            section = replace(section, name=source.name or section.name)
+        sections[index] = section
+        if same:
+            resized.append(section.id)
+        elif differs:
             changed.add(section.id)
-    folders = tuple(referred_to(name, root) for name in saved.folders)
-    if any(files[name].parent != referred_to(name, root).parent for name in moved):
-        folders = tuple(sorted({file.parent for file in files.values()}))
-    memo = series.memo if series else {}
-    found = Series(saved.name, (), saved.spacing, memo=memo, folders=folders)
-    found = add_sections(found, (sections[index] for index in sorted(sections)))
-    new = _new_sections(found, series, work)
+        if source.content.shape and section.id not in changed and not section.problem:
+            zooms[section.id] = float(factors.mean()) / source.content.scale
+
+    renamed = (f"{a.name} (now {b.name})" for a, b in followed.now.items() if a.name != b.name)
+    if folders and any(old.parent != new.parent for old, new in followed.now.items()):
+        homes = {file.parent for file in followed.now.values()}
+        if not all(any(map(home.is_relative_to, folders)) for home in homes):
+            folders = sorted(homes)
+    series = add_sections(replace(series, sections=(), folders=tuple(folders)), sections.values())
+    zooms = {s: round(zoom * series.scale(series.by_id[s]), 6) for s, zoom in zooms.items()}
+    new, strays = _new_images(series, opened, work)
     missing = (
-        entry.name
-        for index, entry in enumerate(saved.sections)
-        if index not in sections or (sections[index].problem and entry.fingerprint)
+        source.name or source.file or ""
+        for index, source in enumerate(sources)
+        if index not in sections or not all(map(os.path.exists, source_files(sections[index])))
     )
-    topics: dict[str, Iterable[str]] = {
-        "Missing or unreadable since the work was saved": missing,
-        "Renamed since the work was saved": (f"{n} (now {files[n].name})" for n in sorted(renamed)),
-        "Changed since the work was saved": sorted(found.by_id[s].name for s in changed),
-        "New since the work was saved, and set aside": (section.name for section in new),
+    topics: dict[str, Iterable[str | Path]] = {
+        "Missing since the work was saved": missing,
+        "Renamed since the work was saved": renamed,
+        "Changed since the work was saved": sorted(series.by_id[s].name for s in changed),
+        "At another resolution since the work was saved": (series.by_id[s].name for s in resized),
+        "Not in the saved work, and set aside": (section.name for section in new),
+        "Beside the sections, but not in the saved work": strays,
     }
     notices = [f"{topic}: {text}." for topic, names in topics.items() if (text := listing(names))]
-    found = replace(add_sections(found, new), notices=tuple(notices))
-    return Found(found, {index: section.id for index, section in sections.items()}, changed)
+    series = replace(add_sections(series, new), notices=(*notices, *series.notices))
+    ids = {index: section.id for index, section in sections.items()}
+    return Found(series, ids, changed, zooms, [section.id for section in new])
 
 
-def _not_found(saved: Saved, path: Path) -> ImagesNotFound:
-    if all(entry.file is None for entry in saved.sections):
-        return ImagesNotFound(
-            f"{path.name} holds the work on '{saved.name}', which has no files. "
-            "Open that layer or array first."
-        )
-    return ImagesNotFound(
-        f"The images of {path.name} are no longer in {saved.absolute_root}. "
-        "Put the project file into their folder."
-    )
-
-
-def _file_fingerprint(file: Path) -> str:
-    try:
-        with file.open("rb") as stream:
-            size = stream.seek(0, os.SEEK_END)
-            stream.seek(max(0, size - SAMPLE_BYTES) // 2)
-            return f"{size}-{hashlib.blake2b(stream.read(SAMPLE_BYTES), digest_size=8).hexdigest()}"
-    except (OSError, ValueError):
-        return ""
-
-
-def _best_root(saved: Saved, roots: Iterable[Path]) -> tuple[Path, dict[str, Path], set[str]]:
-    """Return the root under which most files are recognised, with `_match` of it."""
-    wanted = {entry.file: entry for entry in saved.sections if entry.file is not None}
-    tried = []
-    for root in roots:
-        files, recognised = _match(wanted, root, saved.folders)
-        tried.append((root, files, recognised))
-        if len(recognised) == len(wanted):
-            break
-    return max(tried, key=lambda attempt: (len(attempt[2]), len(attempt[1])))
-
-
-def _match(
-    wanted: dict[str, SavedSection], root: Path, folders: list[str]
-) -> tuple[dict[str, Path], set[str]]:
-    """Return the file for each saved name, and the names whose content was recognised."""
-    named = {n: file for n in wanted if os.path.exists(file := referred_to(n, root))}  # noqa: PTH110
-    files = {
-        name: file
-        for name, file in named.items()
-        if wanted[name].fingerprint in ("", _file_fingerprint(file))
+def _slides(
+    sources: Sequence[Source], followed: Followed, work: Work | None
+) -> tuple[Series, dict[int, Section]]:
+    """Open the whole image of each source that is a file, and a series of those that exist."""
+    references = {
+        index: (reference[0], replace(reference[1], xywh=(), outline=()))
+        for index, source in enumerate(sources)
+        if (reference := followed.reference(source))
     }
-    if len(files) < len(wanted):
-        others = {*named.values(), *_images(referred_to(name, root) for name in folders)}
-        candidates = defaultdict(list)
-        for file in sorted(others.difference(files.values())):
-            candidates[_file_fingerprint(file)].append(file)
-        for name, entry in wanted.items():
-            # Grouped channels are found by their names alone.
-            known = entry.fingerprint and name not in files and not Part.parse(entry.part).channels
-            if known and len(candidates[entry.fingerprint]) == 1:
-                files[name] = candidates[entry.fingerprint].pop()
-    recognised, taken = set(files), set(files.values())
-    return {name: file for name, file in named.items() if file not in taken} | files, recognised
+    there = [each for each in dict.fromkeys(references.values()) if os.path.exists(each[0])]  # noqa: PTH110
+    series = reopen(there, work=work) if there else Series("", ())
+    slides = dict(zip(there, series.sections, strict=True))
+    return series, {
+        index: slides.get(reference) or unreadable(*reference, "the file is missing")
+        for index, reference in references.items()
+    }
 
 
-def _images(folders: Iterable[Path]) -> list[Path]:
-    return [image for folder in folders for image in list_images(folder)]
-
-
-def _arrays(saved: Saved, series: Series | None) -> dict[int, Section]:
-    """Return the saved sections that are arrays of `series`: by content, or else by place."""
+def _arrays(sources: Sequence[Source], series: Series | None) -> Mapping[int, Section]:
+    """Return the array of `series` for each source that is one: by content, or else by place."""
     slides = [uncrop(s)[0] for s in (series.sections if series else ()) if s.path is None]
     by_part, by_content = {slide.part: slide for slide in slides}, {s.content: s for s in slides}
-    entries = {index: entry for index, entry in enumerate(saved.sections) if entry.file is None}
-    recognised = by_content.keys() & {entry.fingerprint for entry in entries.values()}
-    sections: dict[SectionId, tuple[int, Section]] = {}
-    for index, entry in entries.items():
-        part = Part.parse(entry.part)
+    arrays = {index: source for index, source in enumerate(sources) if source.file is None}
+    recognised = by_content.keys() & {source.content.fingerprint for source in arrays.values()}
+    found: dict[object, tuple[int, Section]] = {}
+    for index, (_, _, part, content, _) in arrays.items():
         slide = by_part.get(Part(frame=part.frame))
-        if slide is None or slide.content != entry.fingerprint:
+        if slide is None or slide.content != content.fingerprint:
             free = slide if slide and slide.content not in recognised else None
-            slide = by_content.get(entry.fingerprint, free)
+            slide = by_content.get(content.fingerprint, free)
         if slide:
-            slide = crop_to(slide, part)
-            sections.setdefault(slide.id, (index, slide))
-    return dict(sections.values())
+            found.setdefault((slide.id, part.xywh, part.outline), (index, slide))
+    return dict(found.values())
 
 
-def _new_sections(found: Series, series: Series | None, work: Work | None) -> list[Section]:
-    """Return the sections of `series` and of the folders that the saved work does not have."""
+def _same_proportions(shape: tuple[int, int], saved: tuple[int, int] | None) -> bool:
+    """Whether one shape is the other resized, to within a pixel of the smaller."""
+    if saved is None:
+        return False
+    (rows, columns), (more_rows, more_columns) = sorted([shape, saved], key=math.prod)
+    return abs(rows * more_columns - columns * more_rows) <= max(more_rows, more_columns)
+
+
+def _region(slide: Section, part: Part, factors: np.ndarray) -> Section:
+    """Return the region that a part names, on a slide that has been resized by `factors`."""
+    if not part.xywh:
+        return slide
+    xywh, outline = (
+        tuple(np.rint(np.reshape(pairs, (-1, 2)) * factors[::-1]).astype(int).ravel().tolist())
+        for pairs in (part.xywh, part.outline)
+    )
+    part, problem = replace(slide.part, xywh=xywh, outline=outline), slide.problem
+    try:
+        if not problem:
+            return crop_to(slide, part)
+    except InputError as error:
+        problem = str(error)
+    return unreadable(slide.path or Path(slide.name), part, problem)
+
+
+def _new_images(
+    found: Series, opened: Series | None, work: Work | None
+) -> tuple[list[Section], list[Path]]:
+    """Return the new sections of the folders or of `opened`, and other files beside the saved."""
 
     def sources(section: Section) -> set[Path | SectionId]:
         return {*source_files(section)} or {uncrop(section)[0].id}
 
+    def unknown(folders: Iterable[Path]) -> list[Path]:
+        return [image for folder in folders for image in list_images(folder) if image not in known]
+
     known = {source for section in found.sections for source in sources(section)}
-    if series is None and not known.issuperset(_images(found.folders)):
+    if opened is None and unknown(found.folders):
         with suppress(InputError):
             grouped = any(map(is_grouped, found.sections))
-            series = read_series(found.folders, group_channels=grouped, work=work)
-    return [s for s in (series.sections if series else ()) if known.isdisjoint(sources(s))]
+            opened = read_series(found.folders, group_channels=grouped, work=work)
+    others = opened.sections if opened else ()
+    new = [section for section in others if known.isdisjoint(sources(section))]
+    known.update(*map(sources, new))
+    # A further channel of a saved section, and then the neighbours of files that were picked.
+    strays = [file for section in others for file in source_files(section) if file not in known]
+    homes = {section.path.parent for section in found.sections if section.path}
+    picked = sorted(home for home in homes if not any(map(home.is_relative_to, found.folders)))
+    return new, list(dict.fromkeys([*strays, *unknown(picked)]))

@@ -21,7 +21,7 @@ from superqt.utils import signals_blocked
 
 from slide_sequencer.exports import FORMATS, Export
 from slide_sequencer.model import InputError, Result, Series, Work
-from slide_sequencer.saving.relocating import root_of
+from slide_sequencer.saving.paths import root_of
 from slide_sequencer.stack import Stack
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures

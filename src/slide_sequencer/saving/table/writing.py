@@ -3,28 +3,35 @@
 import csv
 import io
 import json
-from itertools import zip_longest
+import zlib
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 from urllib.parse import urlencode
 
-from slide_sequencer.model import InputError, Result, Section, SectionId, join_of
+from slide_sequencer.model import InputError, Join, Part, Result, Section, SectionId, join_of
 from slide_sequencer.saving.atomic import write_text
-from slide_sequencer.saving.cells import NOT_TEXT, as_text, read_rows
+from slide_sequencer.saving.fingerprints import content_of
 from slide_sequencer.saving.paths import protect_sources, reference_to
+from slide_sequencer.saving.table.cells import DECIMALS, NOT_TEXT, as_text, read_rows, spelled
 
 COLUMNS = (
     *("position", "file", "part", "status", "reason", "doubtful", "confidence"),
-    *("mirrored", "angle", "shift_y", "shift_x"),
-    *("name", "hint", "confirmed", "pinned", "kept", "face_unsure", "hand_mirrored", "hand_angle"),
-    # By these, reading tells what the user has edited.
-    *("serial", "written_mirrored", "written_angle"),
+    *("mirrored", "angle", "shift_y", "shift_x", "scale", "name", "stain", "hint"),
+    *("confirmed", "pinned", "kept", "face_unsure", "hand_mirrored", "hand_angle"),
     # These hold for the whole series. Every row repeats them, so that any row can be deleted.
     *("all_mirrored", "all_angle", "aligned", "pixel_size", "thickness", "interval", "channel"),
-    *("solver", "parameters", "seed", "from_current"),
+    *("labels", "solver", "parameters", "seed", "from_current"),
+    # By these, reading tells what the user has edited.
+    *("serial", "as_written"),
 )
-#: Enough decimals that a pose read back moves no pixel of a whole slide by a thousandth.
-DECIMALS = 6
+#: ``as_written`` repeats these cells in a text that no spreadsheet changes, and adds what
+#: recognises the section. A key that is no column of the table goes there too.
+REPEATED = (
+    *("position", "status", "confidence", "mirrored", "angle", "shift_y", "shift_x", "scale"),
+    *("stain", "hand_mirrored", "hand_angle", "all_angle", "pixel_size", "thickness", "channel"),
+)
 
 
 def write_table(result: Result, path: Path) -> None:
@@ -56,19 +63,23 @@ def table_text(result: Result, folder: Path) -> str:
     """Return the order table for a file that will lie in the resolved `folder`."""
     result = result.without_stale()
     arrangement, by_id = result.arrangement, result.series.by_id
-    following = dict(zip_longest(arrangement.placed, arrangement.placed[1:]))
+    joins = {a: join_of(a, b) for a, b in pairwise(arrangement.placed)}
     serials = {section: serial for serial, section in enumerate(arrangement.placed, 1)}
     rows: list[dict[str, Any]] = []
-    for position, section in enumerate(arrangement.order, 1):
-        if section is None:
-            rows.append({"position": position, "status": "gap"})
+    hint = ""
+    for position, section in enumerate(arrangement.places, 1):
+        if section is None or section in arrangement.aside:
+            name = section and as_text(by_id[section].name)
+            rows.append({"position": position, "status": "gap", "name": name})
         else:
             rows.append(
                 {"position": position, "status": "placed", "serial": serials[section]}
                 | _section_cells(result, by_id[section], folder)
-                | _join_cells(result, section, following[section])
+                | _join_cells(result, joins.get(section))
                 | _pose_cells(result, section)
+                | {"hint_before": hint}
             )
+            hint = rows[-1].get("hint", "")
     rows += [
         {"status": "set-aside", "reason": as_text(reason)}
         | _section_cells(result, by_id[section], folder)
@@ -76,32 +87,47 @@ def table_text(result: Result, folder: Path) -> str:
     ]
     shared = _series_cells(result)
     text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS)
+    writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
     writer.writeheader()
     for row in rows:
-        writer.writerow({column: _spelled(value) for column, value in (row | shared).items()})
+        cells = {column: spelled(value) for column, value in (row | shared).items()}
+        written = {k: v for k, v in cells.items() if v and (k in REPEATED or k not in COLUMNS)}
+        writer.writerow(cells | {"as_written": urlencode(written)})
     # Without a byte-order mark, Excel takes UTF-8 for the local code page and garbles names.
     return text.getvalue() if text.getvalue().isascii() else f"\ufeff{text.getvalue()}"
 
 
-def _spelled(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, bool) else value
+def path_key(file: str, part: Part) -> str:
+    """Return what tells whether the cells ``file`` and ``part`` have been edited."""
+    text = normalize("NFC", f"{file} {part}".replace("\\", "/"))
+    return f"{zlib.crc32(text.encode('utf-8', 'surrogatepass')):x}"
 
 
 def _rounded(value: float) -> float:
-    return round(value, DECIMALS) + 0.0  # The sum drops the sign of -0.0.
+    return round(float(value), DECIMALS)
 
 
 def _section_cells(result: Result, section: Section, folder: Path) -> dict[str, Any]:
-    arrangement = result.arrangement
+    arrangement, series = result.arrangement, result.series
     file = reference_to(section.path, folder) if section.path else ""
+    # A leading ./ keeps a name such as =1+1.tif both text and a path.
+    file = f"./{file}" if file.startswith(NOT_TEXT) or file[:1].isspace() else file
     hand = arrangement.hand_poses.get(section.id)
     pins = {arrangement.last: "last", arrangement.first: "first"}
+    content, found = content_of(section, series), result.stains.get(section.id, "")
+    above = section.path.parents if section.path else ()
     return {
-        # A leading ./ keeps a name such as =1+1.tif both text and a path.
-        "file": f"./{file}" if file.startswith(NOT_TEXT) or file[:1].isspace() else file,
+        "file": file,
         "part": str(section.part),
+        "path_key": path_key(file, section.part),
+        "fingerprint": content.fingerprint,
+        "shape": content.shape and "{}x{}".format(*content.shape),
+        "stack_scale": None if content.scale == 1 else content.scale,
+        # How far above the file the folder lies that was opened whole.
+        "depth": next((n for n, each in enumerate(above, 1) if each in series.folders), None),
         "name": as_text(section.name),
+        "stain": as_text(result.stain(section.id)),
+        "found_stain": None if found == arrangement.stains.get(section.id) else found,
         "pinned": pins.get(section.id),
         "kept": section.id in arrangement.kept or None,
         "hand_mirrored": hand and hand.mirrored,
@@ -109,15 +135,14 @@ def _section_cells(result: Result, section: Section, folder: Path) -> dict[str, 
     }
 
 
-def _join_cells(result: Result, section: SectionId, following: SectionId | None) -> dict[str, Any]:
-    if following is None:
+def _join_cells(result: Result, join: Join | None) -> dict[str, Any]:
+    if join is None:
         return {}
-    join = join_of(section, following)
     cells: dict[str, Any] = {"confirmed": join in result.arrangement.confirmed or None}
     if score := result.scores.get(join):
         cells |= {
             "doubtful": bool(result.is_doubtful(join)),
-            "confidence": round(score.confidence, 4),
+            "confidence": round(float(score.confidence), 4),
             "hint": score.hint,
         }
     return cells
@@ -128,12 +153,11 @@ def _pose_cells(result: Result, section: SectionId) -> dict[str, Any]:
         return {}
     pose = result.arrangement.orientation.inverse() @ result.poses[section]
     return {
-        "mirrored": pose.mirrored,
+        "mirrored": bool(pose.mirrored),
         "angle": _rounded(pose.angle),
         "shift_y": _rounded(pose.shift_y),
         "shift_x": _rounded(pose.shift_x),
-        "written_mirrored": pose.mirrored,
-        "written_angle": _rounded(pose.angle),
+        "scale": None if pose.scale == 1 else _rounded(pose.scale),
         "face_unsure": section in result.unsure_faces or None,
     }
 
@@ -147,7 +171,8 @@ def _series_cells(result: Result) -> dict[str, Any]:
         "pixel_size": settings.pixel_size,
         "thickness": settings.thickness or result.series.spacing,
         "interval": settings.interval if settings.interval != 1 else None,
-        "channel": None if settings.channel is None else settings.channel + 1,
+        "channel": as_text(result.channel_name),
+        "labels": settings.labels,
     }
     if run is None:
         return cells

@@ -8,40 +8,82 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import parse_qsl
+
+import numpy as np
 
 from slide_sequencer.model import InputError
 
 #: A spreadsheet takes a cell that starts with one of these for a formula or a quotation.
 NOT_TEXT = ("=", "+", "-", "@", "'", "\t", "\r")
+#: It takes such a text for a number or a date, and saves it in another spelling.
+NUMBER_LIKE = re.compile(r"(?![1-9]\d{0,9}$)[.,]?\d[-+\d\s.,:/%eE]*")
 #: A spreadsheet writes its truth values in its own language.
 TRUE = {"true", "yes", "y", "x", "1", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 FALSE = {"false", "no", "n", "", "0", "falsch", "faux", "falso", "onwaar"}
-#: What spreadsheets save in, where they write no byte-order mark.
-ENCODINGS = ("utf-8", locale.getencoding(), "cp1252")
+#: Spreadsheets save in Unicode, or in the code page of the computer that they run on.
+ENCODINGS = ["utf_8", "utf_16", locale.getencoding(), "cp1252"]
+#: Where the decimal mark is a comma, a number with fewer passes for thousands or for a date.
+DECIMALS = 6
 
 
 def as_text(text: str) -> str:
     """Mark a cell so that a spreadsheet keeps it as text; `Row.text` takes the mark off."""
-    return f"'{text}" if text.startswith(NOT_TEXT) else text
+    return f"'{text}" if _needs_mark(text) else text
 
 
-@dataclass(frozen=True)
+def _needs_mark(text: str) -> bool:
+    return text.startswith(NOT_TEXT) or bool(NUMBER_LIKE.fullmatch(text))
+
+
+def spelled(value: object) -> str:
+    """Return the text of a cell. A byte of a file name that is not UTF-8 is ``<U+DCB5>``."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        digits = np.format_float_positional(value, min_digits=DECIMALS)
+        return str(int(value)) if value.is_integer() else digits
+    text = "" if value is None else str(value)
+    return re.sub("[\ud800-\udfff]", lambda match: f"<U+{ord(match[0]):X}>", text)
+
+
+@dataclass(frozen=True, eq=False)
 class Row:
-    """One row by column name, with its `number` as a spreadsheet shows it."""
+    """One row by column name, with its `number` as a spreadsheet shows it.
+
+    Attributes
+    ----------
+    written
+        What the program wrote in the row, which tells the user's edits from a spreadsheet's.
+    """
 
     path: Path
     number: int
     cells: dict[str, str]
+    written: dict[str, str]
     delimiter: str
 
     def error(self, problem: str) -> InputError:
         """Return an error that names this row."""
         return InputError(f"{self.path.name}, row {self.number}: {problem}")
 
+    def as_written(self) -> "Row":
+        """Return a row whose cells are what was written."""
+        return Row(self.path, self.number, self.written, {}, ";")
+
+    def is_edited(self, column: str, tolerance: float = 0) -> bool:
+        """Whether a number is known to differ from the one that was written."""
+        if column not in self.written:
+            return False
+        now, before = self.value(column), self.as_written().value(column)
+        return now != before if now is None or before is None else abs(now - before) > tolerance
+
     def text(self, column: str) -> str:
         """Return a cell's text; empty if there is no such column."""
         text = self.cells.get(column, "")
-        return text.removeprefix("'") if text[1:].startswith(NOT_TEXT) else text
+        if "<U+D" in text:
+            text = re.sub(r"<U\+(DC[89A-F][0-9A-F])>", lambda match: chr(int(match[1], 16)), text)
+        return text.removeprefix("'") if _needs_mark(text[1:]) else text
 
     def truth(self, column: str) -> bool:
         """Return a cell's truth value; an empty cell is false."""
@@ -58,16 +100,18 @@ class Row:
         return word
 
     def value(self, column: str, low: float = -1e7, high: float = 1e7) -> float | None:
-        """Return a cell's number, with a decimal point or comma; None if it is empty."""
-        text = self.text(column)
+        """Return a cell's number, with a decimal point or comma; None if it is empty.
+
+        One that only a spreadsheet has changed is returned as it was written.
+        """
+        text, written = self.text(column), self.written.get(column, "")
         if not text:
             return None
+        if text != written and _is_respelled(text, written):
+            text = written
         if self.delimiter != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
             raise self.error(f"{column} is '{text}', which can be read two ways. Use no comma.")
-        try:
-            value = float(text.replace(",", ".").replace("−", "-"))
-        except ValueError:
-            value = math.nan
+        value = _number(re.sub(r"\s*[µμu]m$", "", text))
         if not low <= value <= high:
             raise self.error(
                 f"{column} is '{text}'; it must be a number from {low:.10g} to {high:.10g}."
@@ -82,6 +126,26 @@ class Row:
         return None if value is None else int(value)
 
 
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return math.nan
+
+
+def _is_respelled(text: str, written: str) -> bool:
+    """Whether a cell holds the written number cut short, or with its point taken for thousands."""
+    number, value = _number(written), _number(text)
+    if math.isclose(value, number, rel_tol=1e-6, abs_tol=0):
+        return True
+    decimals = written.partition(".")[2]
+    # Another spreadsheet may have dropped the last zeros before.
+    counts = [count for count in (len(decimals), len(decimals.rstrip("0"))) if count >= 3]
+    value = value if "E" in text else _number(re.sub(r"[.,'’\s](?=\d{3})", "", text))
+    tolerance = 0.01 if "E" in text else 1e-9
+    return any(math.isclose(value, number * 10.0 ** min(n, 99), rel_tol=tolerance) for n in counts)
+
+
 def read_rows(path: Path, key: str) -> list[Row]:
     """Return the rows that are not blank, below the first row that has the column `key`.
 
@@ -90,10 +154,10 @@ def read_rows(path: Path, key: str) -> list[Row]:
     InputError
         If the file cannot be read or has no such column.
     """
-    from bs4 import UnicodeDammit
+    from charset_normalizer import from_bytes
 
     try:
-        text = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup
+        text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best() or "")
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     for delimiter in ",;\t":
@@ -122,9 +186,16 @@ def _rows(
     rows = []
     for number, line in enumerate(lines, first):
         cells = [cell.strip() for cell in line] + [""] * (len(header) - len(line))
-        row = Row(path, number, dict(zip(header, cells, strict=False)), delimiter)
+        named = dict(zip(header, cells, strict=False))
+        row = Row(path, number, named, _written(named), delimiter)
         if any(cells[len(header) :]):
             raise row.error(f"it has more cells than the header. Quote text with '{delimiter}'.")
         if any(cells):
             rows.append(row)
     return rows
+
+
+def _written(cells: dict[str, str]) -> dict[str, str]:
+    """Unpack ``as_written``. Tables of version 0.1.0 have a column for each of two values."""
+    columns = {name[8:]: cell for name, cell in cells.items() if name.startswith("written_")}
+    return columns | dict(parse_qsl(cells.get("as_written", ""), keep_blank_values=True))

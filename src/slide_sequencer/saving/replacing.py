@@ -12,20 +12,8 @@ from slide_sequencer.saving.project_file import write_project
 from slide_sequencer.saving.table import check_table_path, write_table
 
 
-def save(result: Result, path: str | os.PathLike[str]) -> Path | None:
-    """Write the order table (``.csv``) or the project file (``.sequencer.json``).
-
-    Returns
-    -------
-    Path or None
-        If a different table or project file lay at `path`, the copy of it that was kept.
-
-    Raises
-    ------
-    InputError
-        If something else lies at `path`, or it cannot be written.
-    """
-    check_save(result, path := Path(path).expanduser())
+def save(result: Result, path: Path) -> Path | None:
+    """Write a table or project file where `check_save` allows; return any copy that was kept."""
     with atomic(path) as temporary:
         (write_project if is_project(path) else write_table)(result, temporary)
         earlier = path.resolve()
