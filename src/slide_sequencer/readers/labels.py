@@ -15,8 +15,8 @@ from slide_sequencer.readers.scene import Level, Scene
 
 #: A section is judged on a square of this side at full resolution, where it has most detail.
 SAMPLE_SIDE = 384
-#: The share of its four neighbours that are equal to a pixel of the median label, at least.
-#: It is 0.67 in squares of 3 × 3 pixels, and under 0.3 in scans.
+#: The share of their neighbours that equal the pixels of the median label, at least. It is 0.67
+#: in squares of 3 × 3 pixels that touch, and 0.5 in a scan that was enlarged twice.
 LEAST_ALIKE = 0.6
 #: A smooth ramp has flat patches too, but more values than this, which follow each other.
 RAMP_VALUES, RAMP_SHARE = 24, 0.7
@@ -50,15 +50,21 @@ def is_piecewise_constant(plane: Array) -> bool:
     """Return whether the values of a 2-D image lie in flat patches with steps between them.
 
     Each value counts once, however many pixels have it. So even glass, saturation and scanner
-    padding do not outweigh the scattered values of tissue.
+    padding do not outweigh the scattered values of tissue. The commonest value is the background,
+    which is nobody's neighbour, so that small and thin objects count as flat.
     """
     _, ranks, counts = np.unique(plane, return_inverse=True, return_counts=True)
-    ranks = ranks.reshape(plane.shape)
-    first = np.concatenate([ranks[:-1].ravel(), ranks[:, :-1].ravel()])
-    steps = np.abs(first - np.concatenate([ranks[1:].ravel(), ranks[:, 1:].ravel()]))
-    alike = np.bincount(first[steps == 0], minlength=len(counts)) / (2 * counts)
+    ranks, background = ranks.reshape(plane.shape), counts.argmax()
+    pairs = np.hstack([np.reshape([r[:-1], r[1:]], (2, -1)) for r in (ranks, ranks.T)])
+    pairs = pairs[:, (pairs != background).all(axis=0)]
+    steps = np.abs(pairs[0] - pairs[1])
+    unlike, neighbours = (
+        np.delete(np.bincount(some.ravel(), minlength=len(counts)), background)
+        for some in (pairs[:, steps > 0], pairs)
+    )
+    alike = 1 - unlike / np.maximum(neighbours, 1)
     ramp = len(counts) > RAMP_VALUES and np.sum(steps == 1) > RAMP_SHARE * np.count_nonzero(steps)
-    return bool(np.median(alike) >= LEAST_ALIKE and not ramp)
+    return len(counts) == 1 or bool(np.median(alike) >= LEAST_ALIKE and not ramp)
 
 
 def _flat_channels(section: Section) -> Array:
