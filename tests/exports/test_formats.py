@@ -155,7 +155,7 @@ def test_imagej_labels_its_slices_and_keeps_a_lone_spacing(plain, tmp_path):
     export(replace(plain, settings=Settings(thickness=7)), tmp_path / "x.tif", format="imagej")
     assert read_imagej(tmp_path / "x.tif")[1] == (7, None, None)
     with Image.open(tmp_path / "x.tif") as image:
-        assert "s1.bmps2.bmp".encode("utf-16-le") in image.tag_v2[50839]
+        assert "s1.bmps2.bmp".encode("utf-16-be") in image.tag_v2[50839]
 
 
 @pytest.mark.parametrize(

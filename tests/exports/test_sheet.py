@@ -52,7 +52,7 @@ def test_the_png_shows_the_sections_in_order(tmp_path):
 
 
 def test_characters_without_a_font_are_spelled_and_long_names_keep_their_end():
-    lettering = Lettering(["a\U0010fffd"])
+    lettering = Lettering()
     assert lettering.of("a\U0010fffd")["s"] == "a[10FFFD]"
     first, last = lettering.wrap("mouse_" * 20 + "017", 10, 2)
     assert (first[:6], last[0], last[-3:]) == ("mouse_", "…", "017")

@@ -1,51 +1,32 @@
 """Set names in any script, with the fonts that the computer has."""
 
-from collections.abc import Iterable
-from contextlib import suppress
-from itertools import accumulate
+from bisect import bisect
 from typing import Any
 
-from matplotlib import font_manager
+from matplotlib.font_manager import FontProperties, findfont, get_font, get_font_names
+from matplotlib.textpath import text_to_path
 
 from slide_sequencer.exports.names import printable
 
-#: Matplotlib brings this font along.
-USUAL_FONT = "DejaVu Sans"
+#: Matplotlib brings the first along, and takes what that lacks from the others: the fonts of
+#: Windows, macOS and Linux for the scripts of Asia.
+FAMILIES = (
+    "DejaVu Sans",
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
+    *("Arial Unicode MS", "Hiragino Sans", "Apple SD Gothic Neo"),
+    *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "Droid Sans Fallback"),
+    *("WenQuanYi Zen Hei", "WenQuanYi Micro Hei", "IPAGothic", "NanumGothic", "FreeSerif"),
+)
 
 
 class Lettering:
-    """The fonts that hold the characters of some texts.
+    """Writes and wraps text. A character that no font has is written as its code."""
 
-    A character that no font has is written as its code, so that names still differ.
-    """
-
-    def __init__(self, texts: Iterable[str]) -> None:
-        self._families: list[str] = []
-        self._widths: dict[str, float] = {}
-        wanted = {*printable("".join(texts)), *map(chr, range(32, 127)), *"…▶"}
-        fonts = font_manager.fontManager.ttflist
-        others = sorted(
-            {font.name for font in fonts if (font.weight, font.style) == (400, "normal")}
-        )
-        for family in (USUAL_FONT, *others):
-            if not wanted:
-                break
-            # The font of last resort has a placeholder for everything.
-            if "last" not in family.lower():
-                with suppress(OSError, RuntimeError, ValueError):
-                    wanted -= self._take(family, wanted)
-
-    def _take(self, family: str, wanted: set[str]) -> set[str]:
-        properties = font_manager.FontProperties(family=[family])
-        font = font_manager.get_font(font_manager.findfont(properties))
-        found = {character for character in wanted if font.get_char_index(ord(character))}
-        if not found or not font.scalable:
-            return set()
-        font.set_size(72, 72)
-        for character in found:
-            self._widths[character] = font.load_char(ord(character)).linearHoriAdvance / 65536 / 72
-        self._families.append(family)
-        return found
+    def __init__(self) -> None:
+        self._families = sorted(set(FAMILIES) & set(get_font_names()), key=FAMILIES.index)
+        fonts = (get_font(findfont(FontProperties(family=[name]))) for name in self._families)
+        self._codes = {code for font in fonts for code in font.get_charmap()}
+        self._one_em = FontProperties(family=self._families, size=1)
 
     def of(self, text: str) -> dict[str, Any]:
         """Return the arguments with which Matplotlib writes `text` as it is."""
@@ -66,8 +47,13 @@ class Lettering:
 
     def _start(self, text: str, room: float) -> str:
         """Return as much of the start of `text` as fits."""
-        widths = accumulate(self._widths[character] for character in text)
-        return text[: max(1, sum(width <= room for width in widths))]
+
+        def width(length: int) -> float:
+            return text_to_path.get_text_width_height_descent(text[:length], self._one_em, False)[0]
+
+        if width(len(text)) <= room:
+            return text
+        return text[: max(1, bisect(range(1, len(text)), room, key=width))]
 
     def _spelled(self, text: str) -> str:
-        return "".join(c if c in self._widths else f"[{ord(c):X}]" for c in printable(text))
+        return "".join(c if ord(c) in self._codes else f"[{ord(c):X}]" for c in printable(text))

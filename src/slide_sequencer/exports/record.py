@@ -7,6 +7,8 @@ from pathlib import Path
 
 from slide_sequencer import __version__
 from slide_sequencer.exports.names import printable
+from slide_sequencer.model import Result
+from slide_sequencer.readers import OUTPUT_MARK
 from slide_sequencer.stack import Stack
 
 #: People and programs save these files again under the same name.
@@ -29,10 +31,11 @@ def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str
         "Started from the given order": run and _yes(run.from_current),
         "Ordered by channel": None if channel is None else channel + 1,
         "Sections": len(arrangement.placed),
+        "Channels": ", ".join(channel.name for channel in stack.channels),
         "Gaps": arrangement.order.count(None),
         "Set aside": len(arrangement.aside),
         "Joins confirmed": len(arrangement.confirmed),
-        "Joins still doubtful": sum(map(result.is_doubtful, arrangement.joins)),
+        "Joins still doubtful": doubtful_joins(result),
         "Sections mirrored or turned by hand": len(arrangement.hand_poses),
         "Aligned": _yes(result.settings.aligned),
         "Reduced by a factor of": f"{stack.downsample:g}",
@@ -43,11 +46,25 @@ def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str
         _methods_sentence(stack),
         "",
         *(f"{name}: {value}" for name, value in facts.items() if value not in (None, "")),
-        *(f"Note: {note}" for note in (*(run.notes if run else ()), *notes)),
+        *(
+            f"Note: {note}"
+            for note in (*result.series.notices, *(run.notes if run else ()), *notes)
+        ),
         "",
         *(_file_line(name, file) for name, file in files.items()),
     ]
     return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def doubtful_joins(result: Result) -> str:
+    """Say how many joins are doubtful. Nothing is known of one without a score."""
+    arrangement = result.arrangement
+    doubtful = sum(map(result.is_doubtful, arrangement.joins))
+    unscored = len(set(arrangement.joins) - result.scores.keys() - arrangement.confirmed)
+    if not unscored:
+        return str(doubtful)
+    known = f"at least {doubtful}" if doubtful else "unknown"
+    return f"{known} ({unscored} of {len(arrangement.joins)} not scored)"
 
 
 def _methods_sentence(stack: Stack) -> str:
@@ -60,6 +77,11 @@ def _methods_sentence(stack: Stack) -> str:
         f"napari-slide-sequencer {__version__} ({how}). The order table gives the final order, "
         "including any corrections by hand."
     )
+
+
+def is_record(path: Path) -> bool:
+    """Return whether a file is the record of an export."""
+    return path.is_file() and f"Software: {OUTPUT_MARK} ".encode() in path.read_bytes()
 
 
 def not_as_recorded(files: Iterable[Path], record: Path) -> list[Path]:

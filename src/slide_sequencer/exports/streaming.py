@@ -1,10 +1,10 @@
 """Pass a stack to a writer in bands of rows, so that memory does not grow with its size."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from itertools import chain, islice, pairwise, product
+from contextlib import ExitStack, closing
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 
 from slide_sequencer.model import Array, Work
-from slide_sequencer.readers import resize
+from slide_sequencer.readers.resample import pick, resize
 from slide_sequencer.stack import Stack
 
 #: The side of tiles and chunks. Every band but the last of a plane is whole rows of them.
@@ -31,30 +31,32 @@ def raw_size(stack: Stack) -> int:
     return math.prod(stack.shape) * stack.dtype.itemsize
 
 
-def planes(stack: Stack, work: Work) -> Iterator[Bands]:
+def planes(stack: Stack, folder: Path, work: Work) -> Iterator[Bands]:
     """Yield the bands of each plane, which must be used up in turn, and report progress."""
     count, rows, columns, channels = stack.shape
     height = max(1, BAND_BYTES // (columns * channels * stack.dtype.itemsize))
     height -= height % TILE if height > TILE else 0
-    tops = range(0, rows, height)
+    each = -(-rows // height)
 
-    def bands() -> Bands:
-        work.report("Exporting", 0, count * len(tops))
-        with ThreadPoolExecutor(1) as reader:
-            reads = (
-                reader.submit(stack.read, position, 0, (slice(top, top + height), slice(None)))
-                for position, top in product(range(count), tops)
-            )
-            # In pairs, so that the next band is read while this one is written.
-            for done, (read, _) in enumerate(pairwise(chain(reads, [None])), 1):
-                assert read is not None
-                yield read.result()
-                work.report("Exporting", done, count * len(tops))
+    def bands() -> Generator[Array, None, None]:
+        done = 0
+        steps = (step for at in range(count) for step in stack.bands(at, height, folder))
+        with closing(steps), ThreadPoolExecutor(1) as reader:
+            ahead = reader.submit(next, steps)
+            while done < count * each:
+                work.report("Exporting", done, count * each)
+                band = ahead.result()
+                done += band is not None
+                if done < count * each:  # The next band is read while this one is written.
+                    ahead = reader.submit(next, steps)
+                if band is not None:
+                    yield band
+        work.report("Exporting", done, done)
 
-    stream = bands()
-    for _ in range(count):
-        yield islice(stream, len(tops))
-    next(stream, None)
+    with closing(bands()) as stream:
+        for _ in range(count):
+            yield islice(stream, each)
+        next(stream, None)
 
 
 def by_channel(bands: Iterable[Array], stack: Stack, folder: Path) -> Iterator[Bands]:
@@ -66,8 +68,10 @@ def by_channel(bands: Iterable[Array], stack: Stack, folder: Path) -> Iterator[B
     with ExitStack() as files:
         spools = [files.enter_context(_spool(folder, channels)) for _ in range(channels)]
         for band in bands:
-            for channel, spool in enumerate(spools):
-                spool.write(band[..., channel].tobytes())
+            # In parts that fit the processor's cache, as each is passed once for each channel.
+            for part in np.array_split(band, min(len(band), -(-band.nbytes // 2**20))):
+                for channel, spool in enumerate(spools):
+                    spool.write(part[..., channel].tobytes())
         for spool in spools:
             yield _unspool(spool, (columns, 1), stack.dtype)
 
@@ -81,7 +85,7 @@ def level_shapes(stack: Stack, factor: int, coarsest: int) -> list[tuple[int, in
     return shapes
 
 
-def pyramid(bands: Bands, levels: int, factor: int, folder: Path) -> Iterator[Bands]:
+def pyramid(bands: Bands, levels: int, factor: int, labels: bool, folder: Path) -> Iterator[Bands]:
     """Yield an image's bands and then those of each reduced level, in whole rows of tiles."""
     bands = _in_tile_rows(bands)
     if levels == 1:
@@ -92,8 +96,8 @@ def pyramid(bands: Bands, levels: int, factor: int, folder: Path) -> Iterator[Ba
     bands = chain([first], bands)
     del first
     with _spool(folder, 1) as spool:
-        yield (_keep_reduced(band, factor, spool) for band in bands)
-        yield from pyramid(_unspool(spool, row_shape, dtype), levels - 1, factor, folder)
+        yield (_keep_reduced(band, factor, labels, spool) for band in bands)
+        yield from pyramid(_unspool(spool, row_shape, dtype), levels - 1, factor, labels, folder)
 
 
 def _in_tile_rows(bands: Bands) -> Bands:
@@ -110,12 +114,13 @@ def _in_tile_rows(bands: Bands) -> Bands:
         yield rest
 
 
-def _keep_reduced(band: Array, factor: int, spool: IO[bytes]) -> Array:
+def _keep_reduced(band: Array, factor: int, labels: bool, spool: IO[bytes]) -> Array:
     for top in range(0, len(band), TILE):
         part = band[top : top + TILE]
         rows, columns = (-(-size // factor) for size in part.shape[:2])
         extra = (0, rows * factor - part.shape[0]), (0, columns * factor - part.shape[1]), (0, 0)
-        spool.write(resize(np.pad(part, extra, "edge"), (rows, columns)).tobytes())
+        reduced = (pick if labels else resize)(np.pad(part, extra, "edge"), (rows, columns))
+        spool.write(reduced.tobytes())
     return band
 
 

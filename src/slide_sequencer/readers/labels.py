@@ -1,6 +1,6 @@
 """Label images, whose values name things and must never be mixed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -21,28 +21,38 @@ LEAST_ALIKE = 0.6
 #: A smooth ramp has flat patches too, but more values than this, which follow each other.
 RAMP_VALUES, RAMP_SHARE = 24, 0.7
 
+_BLANK = -1
+_verdicts = cache.MemoryCache(2**16)
 
-def read_labels(section: Section, level: int, region: Region) -> Array:
-    """Read as `Section.read` does, but reduce by leaving pixels out.
 
-    The file's own reduced levels are not used, since they may hold means.
+def read_labels(section: Section, labels: Sequence[bool], level: int, region: Region) -> Array:
+    """Read as `Section.read` does, but reduce the channels with `labels` by leaving pixels out.
+
+    The file's own reduced levels are not used for those, since they may hold means.
     """
-    if level == 0:
-        return section.read(0, region)
+    if level == 0 or not any(labels):
+        return section.read(level, region)
     scene = Scene((Level(section.shape),), section.dtype, section.channels)
     key, lasting = f"{section.content} labels", section.path is not None
-    return Pyramid(scene, section.read, key, lasting, labels=True).read(level, region)
+    picked = Pyramid(scene, section.read, key, lasting, labels=True).read(level, region)
+    return picked if all(labels) else np.where(labels, picked, section.read(level, region))
 
 
-def are_labels(sections: Iterable[Section]) -> bool:
-    """Return whether sections are piecewise constant; blank and unreadable ones do not count."""
-    found = False
+def find_labels(sections: Iterable[Section]) -> dict[str, bool]:
+    """Return, by its name in lower case, whether a channel is piecewise constant in all sections.
+
+    Blank channels and unreadable sections do not count. Reading stops when no channel is left.
+    """
+    found: dict[str, bool] = {}
     for section in sections:
         with suppress(InputError):
-            flat = cache.reduced.get((section.content, "flat"), partial(_flat_channels, section))
-            if not flat.all():
-                return False
-            found |= bool(flat.size)
+            verdicts = _verdicts.get(section.content, partial(_judge, section)).tolist()
+            for channel, verdict in zip(section.channels, verdicts, strict=True):
+                if verdict != _BLANK:
+                    name = channel.name.casefold()
+                    found[name] = found.get(name, True) and bool(verdict)
+        if found and not any(found.values()):
+            break
     return found
 
 
@@ -67,10 +77,11 @@ def is_piecewise_constant(plane: Array) -> bool:
     return len(counts) == 1 or bool(np.median(alike) >= LEAST_ALIKE and not ramp)
 
 
-def _flat_channels(section: Section) -> Array:
-    """Return for each channel that is not blank whether it is piecewise constant."""
+def _judge(section: Section) -> Array:
+    """Return for each channel whether it is piecewise constant, or `_BLANK`."""
     planes = np.moveaxis(section.read(0, _most_detailed(section)), 2, 0)
-    return np.array([is_piecewise_constant(p) for p in planes if (p != p[0, 0]).any()], bool)
+    verdicts = [is_piecewise_constant(p) if (p != p[0, 0]).any() else _BLANK for p in planes]
+    return np.array(verdicts, np.int8)
 
 
 def _most_detailed(section: Section) -> Region:

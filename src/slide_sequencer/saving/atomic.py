@@ -5,11 +5,13 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from slide_sequencer.model import InputError
+from slide_sequencer.saving.permissions import inherit
 
 #: A temporary file that is this many seconds old was left by a process that was killed.
 ABANDONED_AFTER = 24 * 3600
@@ -17,33 +19,46 @@ ABANDONED_AFTER = 24 * 3600
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a hidden name at which to make a file or folder, which then replaces `path`.
+    """Yield an empty hidden file that then replaces `path`, as `together` does."""
+    with together() as reserve:
+        yield reserve(path)
 
-    If the block raises, `path` is left as it was and the temporary is removed.
+
+@contextmanager
+def together() -> Iterator[Callable[..., Path]]:
+    """Yield ``reserve(path, folder=False)``, which makes an empty hidden file or folder.
+
+    After the block these replace all their paths, or none. Each has the permissions of what it
+    replaces. The first may be of any size; the others must be small files, since what they
+    replace is copied so that it can be put back.
 
     Raises
     ------
     InputError
-        If the disk is full or `path` cannot be written.
+        If the disk is full, or one of the paths cannot be written.
     """
-    target = path.resolve()
-    prefix = f".{target.name[:50]}."
-    temporary = target.with_name(f"{prefix}{secrets.token_hex(4)}.partial")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        for leftover in target.parent.glob(f"{glob.escape(prefix)}{'?' * 8}.partial"):
-            with suppress(OSError):
-                if time.time() - leftover.stat().st_mtime > ABANDONED_AFTER:
-                    _remove(leftover)
-        yield temporary
-        if temporary.is_dir() and target.is_dir():
-            _swap_folders(temporary, target)
-        else:
-            temporary.replace(target)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
-    finally:
-        _remove(temporary)
+    reserved: list[tuple[Path, Path]] = []
+
+    def reserve(path: Path, folder: bool = False) -> Path:
+        with _explained(path):
+            reserved.append((path, cleanup.enter_context(_temporary(path.resolve(), folder))))
+        if len(reserved) == 1:
+            cleanup.enter_context(_explained(path))
+        return reserved[-1][1]
+
+    with ExitStack() as cleanup, ExitStack() as undo:
+        yield reserve
+        for path, temporary in reserved[1:]:
+            with _explained(path):
+                target, backup = path.resolve(), None
+                if target.exists():
+                    backup = cleanup.enter_context(_temporary(target))
+                    shutil.copyfile(target, backup)
+                temporary.replace(target)
+                undo.callback(partial(backup.replace, target) if backup else target.unlink)
+        for path, temporary in reserved[:1]:
+            _replace(temporary, path.resolve())
+        undo.pop_all()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -54,8 +69,39 @@ def write_text(path: Path, text: str) -> None:
         os.fsync(stream.fileno())
 
 
-def _swap_folders(new: Path, target: Path) -> None:
-    """Replace a folder, which no system does in one step."""
+@contextmanager
+def _temporary(target: Path, folder: bool = False) -> Iterator[Path]:
+    prefix = f".{target.name[:50]}."
+    temporary = target.with_name(f"{prefix}{secrets.token_hex(4)}.partial")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for leftover in target.parent.glob(f"{glob.escape(prefix)}{'?' * 8}.partial"):
+        with suppress(OSError):
+            if time.time() - leftover.stat().st_mtime > ABANDONED_AFTER:
+                _remove(leftover)
+    try:
+        (temporary.mkdir if folder else temporary.touch)()
+        if target.exists():
+            inherit(temporary, target)
+        yield temporary
+    finally:
+        _remove(temporary)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        in_use = isinstance(error, PermissionError) and os.access(path, os.W_OK)
+        hint = " If another program has it open, close it there." if in_use else ""
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.{hint}") from error
+
+
+def _replace(new: Path, target: Path) -> None:
+    if not (new.is_dir() and target.is_dir()):
+        new.replace(target)
+        return
+    # No system replaces a folder in one step.
     old = target.rename(new.with_suffix(".replaced"))
     try:
         new.rename(target)

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from slide_sequencer.saving.paths import PROJECT_SUFFIX
+from slide_sequencer.saving.permissions import inherit
 
 
 def keep(file: Path, folder: Path) -> Path:
@@ -21,8 +22,13 @@ def keep(file: Path, folder: Path) -> Path:
         if copy.exists() and filecmp.cmp(file, copy, shallow=False):
             return copy
         taken = copy.exists() or file.with_name(copy.name).exists()
-    if file.is_dir() and not file.is_symlink():
-        shutil.copytree(file, copy, symlinks=True)
-    else:
+    if file.is_symlink():
         shutil.copy2(file, copy, follow_symlinks=False)
+        return copy
+    (copy.mkdir if file.is_dir() else copy.touch)()
+    inherit(copy, file)
+    if file.is_dir():
+        shutil.copytree(file, copy, symlinks=True, dirs_exist_ok=True)
+    else:
+        shutil.copy2(file, copy)
     return copy

@@ -33,15 +33,19 @@ class Drawing:
     padding
         Returns the value of each channel beyond the section.
     labels
-        Whether to take the nearest pixel, in place of interpolating linearly.
+        For each channel, whether to take the nearest pixel, in place of interpolating linearly.
     """
 
     read: Callable[[Region], Array]
     transform: Transform
     dtype: np.dtype
-    channels: int
     padding: Callable[[], Array]
-    labels: bool = False
+    labels: tuple[bool, ...]
+
+    @property
+    def channels(self) -> int:
+        """The number of the section's channels."""
+        return len(self.labels)
 
     @property
     def pixel_bytes(self) -> int:
@@ -59,11 +63,16 @@ class Drawing:
                 if under := self.transform.source(block):
                     matrix = self.transform.matrix[:2]
                     matrix[:, 2] = self.transform.forward(_start(under)) - _start(block)
-                    resample = _take_nearest if self.labels else _interpolate
-                    # OpenCV counts columns first.
-                    matrix = matrix[np.ix_((1, 0), (1, 0, 2))]
-                    resample(pixels[_within(under, source)], matrix, plane[_within(block, region)])
+                    shown = pixels[_within(under, source)]
+                    self._resample(shown, matrix, plane[_within(block, region)])
         return plane
+
+    def _resample(self, pixels: Array, matrix: Array, block: Array) -> None:
+        matrix = matrix[np.ix_((1, 0), (1, 0, 2))]  # OpenCV counts columns first.
+        if not all(self.labels):
+            _interpolate(pixels, matrix, block)
+        if any(self.labels):
+            _take_nearest(pixels, matrix, block, self.labels)
 
     def _copy(self, region: Region) -> Array:
         source = self.transform.source(region)
@@ -123,7 +132,7 @@ def _interpolate(pixels: Array, matrix: Array, block: Array) -> None:
         block[group] = drawn if native else cast(drawn, block.dtype)
 
 
-def _take_nearest(pixels: Array, matrix: Array, block: Array) -> None:
+def _take_nearest(pixels: Array, matrix: Array, block: Array, chosen: tuple[bool, ...]) -> None:
     # Moving the pixels' numbers in place of their values is exact in every type.
     rows, columns, channels = pixels.shape
     numbers = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
@@ -131,7 +140,7 @@ def _take_nearest(pixels: Array, matrix: Array, block: Array) -> None:
         numbers, matrix, block.shape[1::-1], flags=cv2.INTER_NEAREST, borderValue=-1
     )
     taken = pixels.reshape(-1, channels).take(numbers, axis=0)
-    np.copyto(block, taken, where=numbers[..., None] >= 0)
+    np.copyto(block, taken, where=(numbers[..., None] >= 0) & chosen)
 
 
 def _blocks(region: Region) -> Iterator[Region]:

@@ -18,6 +18,8 @@ from slide_sequencer.tissue.background import (
 #: A section whose `_lightness` is further than this from a half needs no other to tell its kind.
 CLEAR = 0.27
 
+_measures = cache.MemoryCache(2**19)
+
 
 def padding(section: Section, witnesses: Sequence[Section], *, labels: bool) -> Array:
     """Return the value in each of a section's channels, in its type.
@@ -41,7 +43,8 @@ def padding(section: Section, witnesses: Sequence[Section], *, labels: bool) -> 
     if labels:
         border = _measured(section, "commonest at border", _commonest_at_border)
         return border if lightness > 0.5 and np.ptp(border) == 0 else np.zeros_like(border)
-    if lightness > 0.5 if abs(lightness - 0.5) > CLEAR else is_brightfield(witnesses):
+    is_clear = abs(lightness - 0.5) > CLEAR
+    if (lightness > 0.5) if is_clear else is_brightfield(witnesses):
         return _measured(section, "glass", lambda image: background_color(image, rgb=section.rgb))
     border = _measured(section, "border", lambda image: np.median(rim(image), axis=0))
     return np.minimum(border, 0).astype(section.dtype)
@@ -77,4 +80,4 @@ def _commonest_at_border(image: Array) -> Array:
 
 
 def _measured(section: Section, name: str, measure: Callable[[Array], Array]) -> Array:
-    return cache.reduced.get((section.content, name), lambda: measure(preview(section)))
+    return _measures.get((section.content, name), lambda: measure(preview(section)))

@@ -5,13 +5,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from slide_sequencer.model import Array, Channel, Region, Result, Section, SectionId, Transform
 from slide_sequencer.model.transform import EPSILON
-from slide_sequencer.readers.labels import are_labels, read_labels
+from slide_sequencer.readers.labels import find_labels, read_labels
 from slide_sequencer.readers.pyramid import area
 from slide_sequencer.stack.bands import from_copy, rereads
 from slide_sequencer.stack.conversion import PixelType
@@ -26,7 +27,7 @@ class Stack:
     """The planes of a result, read on demand. Making one reads no pixels.
 
     A section that is only mirrored or given quarter turns keeps its exact values. Any other is
-    resampled linearly or, if it holds `labels`, by the nearest pixel. The canvas holds every
+    resampled linearly or, where it holds `labels`, by the nearest pixel. The canvas holds every
     section whole.
 
     Parameters
@@ -78,16 +79,15 @@ class Stack:
         """Whether the channels are red, green and blue. Grey sections then fill all three."""
         return self.pixel_type.rgb
 
-    @cached_property
-    def labels(self) -> bool:
-        """Whether the sections are label images. Unless the user has said, a few are read."""
-        chosen = self.result.settings.labels
-        return are_labels(self._witnesses) if chosen is None else chosen
+    @property
+    def labels(self) -> tuple[bool, ...]:
+        """Whether each channel is a label image. Unless the user has said, a few are read."""
+        return self._labels_among(self.channels, self.rgb)
 
     @property
     def brightfield(self) -> bool:
         """Whether the glass is lighter than the tissue. A few sections are read."""
-        return is_brightfield(self._witnesses) and (self.rgb or not self.labels)
+        return is_brightfield(self._witnesses) and (self.rgb or not any(self.labels))
 
     @property
     def level_count(self) -> int:
@@ -172,18 +172,33 @@ class Stack:
         transform = self.transform(section.id)
         own_level = max(0, math.floor(level - math.log2(transform.scale) + EPSILON))
         transform = transform.at_levels(own_level, level).snapped()
-        labels = bool(own_level or not transform.keeps_pixels) and self.labels
+        labels = (False,) * len(section.channels)
+        if own_level or not transform.keeps_pixels:
+            labels = self._labels_among(section.channels, section.rgb)
         return Drawing(
-            partial(read_labels if labels else Section.read, section, own_level),
+            partial(read_labels, section, labels, own_level),
             transform,
             section.dtype,
-            len(section.channels),
             partial(self._padding, section),
             labels,
         )
 
     def _padding(self, section: Section) -> Array:
-        return padding(section, self._witnesses, labels=self.labels)
+        labels = all(self._labels_among(section.channels, section.rgb))
+        return padding(section, self._witnesses, labels=labels)
+
+    @cached_property
+    def _found_labels(self) -> dict[str, bool]:
+        return find_labels(self._witnesses)
+
+    def _labels_among(self, channels: tuple[Channel, ...], rgb: bool) -> tuple[bool, ...]:
+        if (chosen := self.result.settings.labels) is not None:
+            return (chosen,) * len(channels)
+        found = self._found_labels
+        only_labels = bool(found) and all(found.values())
+        return tuple(
+            only_labels if rgb else found.get(c.name.casefold(), only_labels) for c in channels
+        )
 
     def _scale(self, section: Section) -> float:
         """Return stack pixels per section pixel; a difference of under half a pixel is none."""
@@ -212,7 +227,5 @@ class Stack:
 
     def _nearest(self, position: int) -> Section | None:
         """Return the last section up to `position`, or else the first after it."""
-        around = (self.order[position],)
-        if around == (None,):
-            around = (*self.order[position::-1], *self.order[position:])  # type: ignore[assignment]
+        around = chain(self.order[position::-1], self.order[position:])
         return next((self.result.series.by_id[s] for s in around if s is not None), None)

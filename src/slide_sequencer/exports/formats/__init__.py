@@ -11,6 +11,28 @@ from slide_sequencer.model import InputError, Work
 if TYPE_CHECKING:
     from slide_sequencer.stack import Stack
 
+#: How pixels may be compressed; the first is the default.
+COMPRESSIONS = ("lossless", "jpeg")
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where and how a format writes.
+
+    Attributes
+    ----------
+    path
+        An empty file or folder under a temporary name.
+    name
+        The name that it is given afterwards.
+    compression
+        One of `COMPRESSIONS`.
+    """
+
+    path: Path
+    name: str
+    compression: str
+
 
 @dataclass(frozen=True)
 class Writer:
@@ -19,21 +41,21 @@ class Writer:
     Attributes
     ----------
     write
-        Called as ``write(stack, path, name, work)``. It makes a file or folder at the temporary
-        `path`, which is later given the `name`.
+        Called as ``write(stack, output, work)``.
     size
         The bytes that it will write, before any compression.
     check
         Raises `InputError` if the format cannot hold the stack. Otherwise it returns what the
         user should know about how it is held. It reads no pixels.
     may_replace
-        Whether what lies at a path may give way to this format. A plain folder goes by its record.
+        Whether what lies at a path is an earlier export, by the mark inside it. It may raise if
+        that is of another format. A plain folder goes by its record.
     """
 
-    write: Callable[["Stack", Path, str, Work], None]
+    write: Callable[["Stack", Output, Work], None]
     size: Callable[["Stack"], int]
     check: Callable[["Stack"], list[str]] = lambda stack: []
-    may_replace: Callable[[Path], bool] = Path.is_file
+    may_replace: Callable[[Path], bool] = lambda path: False
 
 
 @dataclass(frozen=True)
@@ -48,6 +70,12 @@ class Format:
         How the output's name ends, the usual one first; none for a plain folder.
     is_volume
         Whether it puts all sections into one array, of one type and at one scale.
+    is_folder
+        Whether it makes a folder.
+    holds_record
+        Whether the order table and the record go into that folder, and not beside it.
+    takes_jpeg
+        Whether it can compress as JPEG.
     """
 
     module: str
@@ -55,6 +83,9 @@ class Format:
     purpose: str
     suffixes: tuple[str, ...] = ()
     is_volume: bool = False
+    is_folder: bool = False
+    holds_record: bool = False
+    takes_jpeg: bool = False
 
     def named(self, name: str) -> str:
         """Return a name that suits this format, with its suffix in place of another format's."""
@@ -76,17 +107,30 @@ FORMATS = {
         "QuPath, Fiji, napari",
         (".ome.tif", ".ome.tiff", ".tif", ".tiff"),
         is_volume=True,
+        takes_jpeg=True,
     ),
     "imagej": Format("imagej", "ImageJ hyperstack", "Fiji", (".tif", ".tiff"), is_volume=True),
     "ome-zarr": Format(
-        "ome_zarr", "OME-Zarr volume", "large volumes", (".ome.zarr", ".zarr"), is_volume=True
+        "ome_zarr",
+        "OME-Zarr volume",
+        "large volumes",
+        (".ome.zarr", ".zarr"),
+        is_volume=True,
+        is_folder=True,
     ),
     "nifti": Format(
         "nifti", "NIfTI volume", "ITK-SNAP, 3D Slicer, ANTs", (".nii.gz", ".nii"), is_volume=True
     ),
-    "sections": Format("sections", "One OME-TIFF a section", "ABBA, QuPath, VALIS"),
-    "files": Format("files", "Numbered originals", "archives, any program"),
-    "quicknii": Format("quicknii", "QuickNII folder", "QuickNII, DeepSlice"),
+    # VALIS would take a table and a record in the folder for slides.
+    "sections": Format(
+        "sections", "One OME-TIFF a section", "ABBA, QuPath, VALIS", is_folder=True, takes_jpeg=True
+    ),
+    "files": Format(
+        "files", "Numbered originals", "archives, any program", is_folder=True, holds_record=True
+    ),
+    "quicknii": Format(
+        "quicknii", "QuickNII folder", "QuickNII, DeepSlice", is_folder=True, holds_record=True
+    ),
     "sheet": Format("sheet", "Contact sheet", "re-sorting the glass slides", (".pdf", ".png")),
     "table": Format("table", "Order table alone", "spreadsheets, scripts", (".csv",)),
 }

@@ -2,11 +2,10 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import numpy as np
 
-from slide_sequencer.exports.formats import Writer
+from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.names import numbered
 from slide_sequencer.model import InputError, Part, Section, Work
 from slide_sequencer.readers import channel_files, source_files
@@ -44,9 +43,8 @@ def size(stack: Stack) -> int:
     return sum(file.stat().st_size for file in files if file.is_file())
 
 
-def write(stack: Stack, path: Path, name: str, work: Work) -> None:
+def write(stack: Stack, output: Output, work: Work) -> None:
     """Copy the files of each section."""
-    path.mkdir()
     sections = numbered(stack)
     # Channels that only their folders name would no longer be told apart.
     in_folders = any(map(_has_equal_names, stack.result.sections))
@@ -58,7 +56,7 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
                 raise InputError(f"{source} is no longer there.")
             label = re.sub(r"\W+", "-", labels.get(source, ""))
             channel = f"_{label}" if label and in_folders else ""
-            copy = path / f"{position}_{source.stem}{channel}{source.suffix.lower()}"
+            copy = output.path / f"{position}_{source.stem}{channel}{source.suffix.lower()}"
             if source.is_dir():
                 shutil.copytree(source, copy, copy_function=shutil.copyfile)
             else:

@@ -1,13 +1,13 @@
 """An ImageJ hyperstack."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
 
-from slide_sequencer.exports.formats import Writer
+from slide_sequencer.exports.formats import Output, Writer
+from slide_sequencer.exports.formats.ome_tiff import may_replace
 from slide_sequencer.exports.names import printable
 from slide_sequencer.exports.streaming import by_channel, planes, raw_size
 from slide_sequencer.model import InputError, Work
@@ -38,16 +38,18 @@ def check(stack: Stack) -> list[str]:
     return []
 
 
-def write(stack: Stack, path: Path, name: str, work: Work) -> None:
+def write(stack: Stack, output: Output, work: Work) -> None:
     """Write the planes uncompressed and end to end, as ImageJ does."""
     count, rows, columns, channels = stack.shape
-    packed = _packed(stack)
+    packed, folder = _packed(stack), output.path.parent
+    # ImageJ garbles the slice labels of a little-endian file, unless they are in Latin-1.
+    dtype = stack.dtype.newbyteorder(">")
 
     def data() -> Iterator[bytes]:
-        for plane in planes(stack, work):
-            for page in [plane] if packed else by_channel(plane, stack, path.parent):
+        for plane in planes(stack, folder, work):
+            for page in [plane] if packed else by_channel(plane, stack, folder):
                 # As bytes, since NumPy's own writing hides the cause of a failure.
-                yield from (band.tobytes() for band in page)
+                yield from (band.astype(dtype, copy=False).tobytes() for band in page)
 
     by_id = stack.result.series.by_id
     labels = [printable(by_id[section].name) if section else "gap" for section in stack.order]
@@ -55,10 +57,11 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
         labels = [f"{printable(c.name)}: {label}" for label in labels for c in stack.channels]
     per_micrometre = 1 / (stack.pixel_size or 1)
     tifffile.imwrite(
-        path,
+        output.path,
         data(),
         shape=(count, rows, columns, 3) if packed else (count, channels, rows, columns),
         dtype=stack.dtype,
+        byteorder=">",
         imagej=True,
         truncate=_truncated(stack),
         photometric="rgb" if packed else "minisblack",
@@ -66,7 +69,7 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
         software=SOFTWARE,
         metadata={"axes": "ZYXS" if packed else "ZCYX", "Labels": labels}
         | _calibration(stack)
-        | ({} if packed or channels == 1 else _colors(stack)),
+        | ({} if packed else _display(stack)),
     )
 
 
@@ -84,21 +87,29 @@ def _calibration(stack: Stack) -> dict[str, Any]:
     if unit == z_unit == "pixel":
         return {}
     return (
-        {"unit": unit}
-        | ({"zunit": z_unit} if z_unit != unit else {})
+        # In this order, since Bio-Formats takes the last key that ends in "unit" for x and y.
+        ({"zunit": z_unit} if z_unit != unit else {})
+        | {"unit": unit}
         | ({"spacing": stack.spacing} if stack.spacing else {})
     )
 
 
-def _colors(stack: Stack) -> dict[str, Any]:
+def _display(stack: Stack) -> dict[str, Any]:
+    if stack.shape[3] == 1 and stack.dtype == np.uint8:
+        return {}
     shown = channel_display(stack)
+    # ImageJ holds signed values as unsigned ones, and takes limits in those.
+    offset = 2**15 if stack.dtype == np.int16 else 0
+    ranges = tuple(limit + offset for _, limits in shown for limit in limits)
+    if len(shown) == 1:
+        return dict(zip(("min", "max"), ranges, strict=True))
     ramp = np.linspace(0, 1, 256)
     colors = (list(bytes.fromhex(color[1:])) for color, _ in shown)
     return {
         "mode": "composite" if stack.shape[3] <= COMPOSITE_CHANNELS else "color",
         "LUTs": [np.rint(np.outer(color, ramp)).astype(np.uint8) for color in colors],
-        "Ranges": tuple(limit for _, limits in shown for limit in limits),
+        "Ranges": ranges,
     }
 
 
-WRITER = Writer(write, raw_size, check)
+WRITER = Writer(write, raw_size, check, may_replace)

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
+from nibabel.openers import ImageOpener
 
-from slide_sequencer.exports.formats import Writer
+from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.streaming import by_channel, planes, raw_size
 from slide_sequencer.model import Work
+from slide_sequencer.readers import OUTPUT_MARK
 from slide_sequencer.saving.paths import SOFTWARE
 from slide_sequencer.stack import Stack
 
@@ -30,7 +32,7 @@ def check(stack: Stack) -> list[str]:
     return notes
 
 
-def write(stack: Stack, path: Path, name: str, work: Work) -> None:
+def write(stack: Stack, output: Output, work: Work) -> None:
     """Write the header and then the planes; channels other than 8-bit RGB are a vector."""
     count, rows, columns, channels = stack.shape
     packed = stack.rgb and stack.dtype == np.uint8
@@ -50,14 +52,14 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
     header.set_sform(affine, code="scanner")
     header["descrip"] = SOFTWARE + (f"; {unknown} unknown" if (unknown := _unknown(stack)) else "")
 
-    bands = chain.from_iterable(planes(stack, work))
-    compressed = name.lower().endswith(".gz")
+    bands = chain.from_iterable(planes(stack, output.path.parent, work))
+    compressed = output.name.lower().endswith(".gz")
     with (
-        path.open("wb") as file,
+        output.path.open("wb") as file,
         gzip.GzipFile("", "wb", 1, file, mtime=0) if compressed else nullcontext(file) as stream,
     ):
         header.write_to(stream)
-        volumes = [bands] if packed else by_channel(bands, stack, path.parent)
+        volumes = [bands] if packed else by_channel(bands, stack, output.path.parent)
         for channel, volume in enumerate(volumes):
             for band in volume:
                 stream.write(np.ascontiguousarray(band).data)
@@ -65,9 +67,15 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
                     work.report("Writing channels", channel, channels)
 
 
+def may_replace(path: Path) -> bool:
+    """Return whether a volume is an earlier export."""
+    with ImageOpener(path) as file:
+        return OUTPUT_MARK.encode() in file.read(nibabel.Nifti2Header.sizeof_hdr)
+
+
 def _unknown(stack: Stack) -> str:
     sizes = {"pixel size": stack.pixel_size, "spacing": stack.spacing}
     return " and ".join(name for name, size in sizes.items() if not size)
 
 
-WRITER = Writer(write, raw_size, check)
+WRITER = Writer(write, raw_size, check, may_replace)

@@ -8,7 +8,7 @@ from typing import Any
 
 import tifffile
 
-from slide_sequencer.exports.formats import Writer
+from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.names import printable
 from slide_sequencer.exports.streaming import (
     TILE,
@@ -20,6 +20,7 @@ from slide_sequencer.exports.streaming import (
     raw_size,
 )
 from slide_sequencer.model import Array, InputError, Work
+from slide_sequencer.readers import OUTPUT_MARK
 from slide_sequencer.saving.paths import SOFTWARE
 from slide_sequencer.stack import Stack
 
@@ -29,6 +30,8 @@ FACTOR = 4
 COARSEST_SIDE = 1024
 #: Classic TIFF ends at 4 GB; this leaves room for levels, padded tiles and incompressible pixels.
 BIGTIFF_BYTES = 2**31
+#: A little above what slide scanners use, since their loss comes on top.
+JPEG_QUALITY = 90
 
 
 def check(stack: Stack) -> list[str]:
@@ -38,19 +41,22 @@ def check(stack: Stack) -> list[str]:
     return []
 
 
-def write(stack: Stack, path: Path, name: str, work: Work) -> None:
+def write(stack: Stack, output: Output, work: Work) -> None:
     """Write the stack."""
-    write_ome_tiff(stack, path, stack.result.series.name, SOFTWARE, work)
+    write_ome_tiff(stack, output, stack.result.series.name, SOFTWARE, work)
 
 
-def write_ome_tiff(stack: Stack, path: Path, title: str, software: str, work: Work) -> None:
+def write_ome_tiff(stack: Stack, output: Output, title: str, software: str, work: Work) -> None:
     """Write each plane followed by its reduced levels, so that it is read only once."""
     shapes = level_shapes(stack, FACTOR, COARSEST_SIDE)
     description: bytes | None = _ome_xml(stack, title).encode()
-    with tifffile.TiffWriter(path, bigtiff=raw_size(stack) > BIGTIFF_BYTES, ome=False) as tiff:
-        for plane in planes(stack, work):
-            for page in [plane] if stack.rgb else by_channel(plane, stack, path.parent):
-                for level, bands in enumerate(pyramid(page, len(shapes), FACTOR, path.parent)):
+    folder, bigtiff = output.path.parent, raw_size(stack) > BIGTIFF_BYTES
+    with tifffile.TiffWriter(output.path, bigtiff=bigtiff, ome=False) as tiff:
+        for plane in planes(stack, folder, work):
+            pages = [plane] if stack.rgb else by_channel(plane, stack, folder)
+            for channel, page in enumerate(pages):
+                labels = len(shapes) > 1 and stack.labels[channel]
+                for level, bands in enumerate(pyramid(page, len(shapes), FACTOR, labels, folder)):
                     tile = [min(TILE, -(-size // 16) * 16) for size in shapes[level]]
                     tiff.write(
                         _tiles(bands),
@@ -58,9 +64,6 @@ def write_ome_tiff(stack: Stack, path: Path, title: str, software: str, work: Wo
                         dtype=stack.dtype,
                         photometric="rgb" if stack.rgb else "minisblack",
                         tile=tile,
-                        compression="zlib",
-                        compressionargs={"level": 1},
-                        predictor=stack.dtype.kind != "f",
                         subifds=None if level else len(shapes) - 1,
                         subfiletype=1 if level else 0,
                         description=description,
@@ -68,10 +71,24 @@ def write_ome_tiff(stack: Stack, path: Path, title: str, software: str, work: Wo
                         metadata=None,
                         maxworkers=os.cpu_count(),
                         buffersize=2**25,
+                        **_compression(stack, output.compression),
                         **_resolution(stack, FACTOR**level),
                     )
                     description = None
                     next(bands, None)  # tifffile stops at the last tile, before the bands end.
+
+
+def may_replace(path: Path) -> bool:
+    """Return whether a TIFF file is an exported stack."""
+    with tifffile.TiffFile(path) as tiff:
+        return tiff.pages.first.software.startswith(OUTPUT_MARK)
+
+
+def _compression(stack: Stack, compression: str) -> dict[str, Any]:
+    if compression == "jpeg":
+        return {"compression": "jpeg", "compressionargs": {"level": JPEG_QUALITY}}
+    predictor = stack.dtype.kind != "f"
+    return {"compression": "zlib", "compressionargs": {"level": 1}, "predictor": predictor}
 
 
 def _tiles(bands: Bands) -> Iterator[Array]:
@@ -115,4 +132,4 @@ def _color(color: str | None) -> dict[str, int]:
     return {"Color": int.from_bytes(bytes.fromhex(f"{color[1:]}ff"), signed=True)}
 
 
-WRITER = Writer(write, raw_size, check)
+WRITER = Writer(write, raw_size, check, may_replace)

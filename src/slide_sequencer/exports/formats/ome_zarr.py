@@ -1,12 +1,14 @@
 """A multiscale OME-Zarr volume, version 0.5."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
+from yaozarrs import v05
 
-from slide_sequencer.exports.formats import Writer
+from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.names import printable
 from slide_sequencer.exports.streaming import (
     TILE,
@@ -27,15 +29,15 @@ FACTOR = 2
 BROWSER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def write(stack: Stack, path: Path, name: str, work: Work) -> None:
+def write(stack: Stack, output: Output, work: Work) -> None:
     """Write ``(channel, z, y, x)``, or ``(z, y, x)`` if there is one channel."""
     count, _, _, channels = stack.shape
     shapes = level_shapes(stack, FACTOR, COARSEST_SIDE)
     kept = slice(0 if channels > 1 else 1, None)
+    folder = output.path.parent
+    ome = _metadata(stack, len(shapes), kept).model_dump(mode="json", exclude_none=True)
     group = zarr.create_group(
-        path,
-        zarr_format=3,
-        attributes={"software": SOFTWARE, "ome": _metadata(stack, len(shapes), kept)},
+        output.path, zarr_format=3, attributes={"software": SOFTWARE, "ome": ome}
     )
     arrays = [
         group.create_array(
@@ -47,9 +49,10 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
         )
         for level, shape in enumerate(shapes)
     ]
-    for position, plane in enumerate(planes(stack, work)):
-        for channel, page in enumerate(by_channel(plane, stack, path.parent)):
-            for level, bands in enumerate(pyramid(page, len(shapes), FACTOR, path.parent)):
+    for position, plane in enumerate(planes(stack, folder, work)):
+        for channel, page in enumerate(by_channel(plane, stack, folder)):
+            labels = len(shapes) > 1 and stack.labels[channel]
+            for level, bands in enumerate(pyramid(page, len(shapes), FACTOR, labels, folder)):
                 top = 0
                 for band in bands:
                     where = channel, position, slice(top, top + len(band))
@@ -65,45 +68,35 @@ def may_replace(path: Path) -> bool:
     return f'"software": "{OUTPUT_MARK}'.encode() in (path / "zarr.json").read_bytes()
 
 
-def _metadata(stack: Stack, levels: int, kept: slice) -> dict[str, Any]:
+def _metadata(stack: Stack, levels: int, kept: slice) -> v05.Image:
     sizes = {"z": stack.spacing, "y": stack.pixel_size, "x": stack.pixel_size}
-    axes = [{"name": "c", "type": "channel"}] + [
-        {"name": axis, "type": "space"} | ({"unit": "micrometer"} if size else {})
-        for axis, size in sizes.items()
+    axes = [
+        v05.ChannelAxis(name="c"),
+        *(v05.SpaceAxis(name=n, unit="micrometer" if size else None) for n, size in sizes.items()),
     ]
     datasets = []
     for level in range(levels):
         finest = stack.pixel_size or 1.0
         pixel = finest * FACTOR**level
         offset = (pixel - finest) / 2  # Coordinates are those of pixel centres.
-        transformations = [
-            {"type": "scale", "scale": [1.0, stack.spacing or 1.0, pixel, pixel][kept]},
-            {"type": "translation", "translation": [0.0, 0.0, offset, offset][kept]},
+        transformations: list[Any] = [
+            v05.ScaleTransformation(scale=[1.0, stack.spacing or 1.0, pixel, pixel][kept]),
+            v05.TranslationTransformation(translation=[0.0, 0.0, offset, offset][kept]),
         ]
-        datasets.append({"path": str(level), "coordinateTransformations": transformations})
-    limits = np.iinfo(stack.dtype) if stack.dtype.kind in "iu" else None
-    channels = [
-        {
-            "label": printable(channel.name),
-            "color": color[1:].upper(),
-            "active": True,
-            "window": {
-                "min": limits.min if limits else low,
-                "max": limits.max if limits else high,
-                "start": low,
-                "end": high,
-            },
-        }
-        for channel, (color, (low, high)) in zip(
-            stack.channels, channel_display(stack), strict=True
-        )
-    ]
+        datasets.append(v05.Dataset(path=str(level), coordinateTransformations=transformations))
     name = printable(stack.result.series.name)
-    return {
-        "version": "0.5",
-        "multiscales": [{"name": name, "axes": axes[kept], "datasets": datasets}],
-        "omero": {"channels": channels},
-    }
+    multiscale = v05.Multiscale(name=name, axes=axes[kept], datasets=datasets)
+    return v05.Image(multiscales=[multiscale], omero=v05.Omero(channels=list(_channels(stack))))
+
+
+def _channels(stack: Stack) -> Iterator[v05.OmeroChannel]:
+    whole = np.iinfo(stack.dtype) if stack.dtype.kind in "iu" else None
+    for channel, (color, (start, end)) in zip(stack.channels, channel_display(stack), strict=True):
+        least, most = (whole.min, whole.max) if whole else (start, end)
+        window = v05.OmeroWindow(min=least, max=most, start=start, end=end)
+        yield v05.OmeroChannel(
+            label=printable(channel.name), color=color[1:].upper(), active=True, window=window
+        )
 
 
 WRITER = Writer(write, lambda stack: raw_size(stack) * 4 // 3, may_replace=may_replace)

@@ -8,11 +8,12 @@ from typing import Any
 
 from PIL import Image
 
-from slide_sequencer.exports.formats import Writer
+from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.names import numbered, plain_stem, printable
 from slide_sequencer.model import Section, Work
 from slide_sequencer.readers import picture
 from slide_sequencer.stack import Stack
+from slide_sequencer.stack.display import in_stack_colors
 
 #: QuickNII opens no more than 4000 × 4000 pixels.
 LONGEST_SIDE = 4000
@@ -37,21 +38,22 @@ def size(stack: Stack) -> int:
     return sum(rows * columns * 3 for _, rows, columns, _ in shapes)
 
 
-def write(stack: Stack, path: Path, name: str, work: Work) -> None:
+def write(stack: Stack, output: Output, work: Work) -> None:
     """Write the images, numbered so that gaps and the sampling interval leave numbers out."""
-    path.mkdir()
     positions, sections = zip(*numbered(stack), strict=True)
     numbers = [(int(p) - 1) * stack.result.settings.interval + 1 for p in positions]
     digits = max(3, len(str(numbers[-1])))
     # These programs take the first "_s" in a name for the start of the number.
     stems = (re.sub("_(?=[sS])", "", stem) for stem in map(plain_stem, positions, sections))
-    files = [path / f"{stem}_s{n:0{digits}}.png" for stem, n in zip(stems, numbers, strict=True)]
+    files = [
+        output.path / f"{stem}_s{n:0{digits}}.png" for stem, n in zip(stems, numbers, strict=True)
+    ]
     slices = Work(progress=work.progress).map(
         "Exporting", partial(_write_image, _fitted(stack)), sections, files, numbers
     )
     # QuickNII puts the name into XML without escaping it.
     series = re.sub("['\"&<>]", "_", printable(stack.result.series.name))
-    (path / DESCRIPTOR).write_text(json.dumps({"name": series, "slices": slices}, indent=1))
+    (output.path / DESCRIPTOR).write_text(json.dumps({"name": series, "slices": slices}, indent=1))
 
 
 def _fitted(stack: Stack) -> Stack:
@@ -62,7 +64,7 @@ def _fitted(stack: Stack) -> Stack:
 
 def _write_image(stack: Stack, section: Section, file: Path, number: int) -> dict[str, Any]:
     alone = stack.alone(section.id)
-    image = Image.fromarray(picture(alone.read(0), section))
+    image = Image.fromarray(picture(alone.read(0), in_stack_colors(stack, section)))
     dpi = min(MICROMETRES_PER_INCH / alone.pixel_size, 1e8) if alone.pixel_size else None
     image.save(file, compress_level=1, dpi=dpi and (dpi, dpi))
     return {"filename": file.name, "nr": number, "width": image.width, "height": image.height}

@@ -1,8 +1,8 @@
 """A folder with one calibrated OME-TIFF for each section."""
 
-from pathlib import Path
+from dataclasses import replace
 
-from slide_sequencer.exports.formats import Writer, ome_tiff
+from slide_sequencer.exports.formats import Output, Writer, ome_tiff
 from slide_sequencer.exports.names import numbered, plain_stem
 from slide_sequencer.exports.streaming import raw_size
 from slide_sequencer.model import Work
@@ -22,9 +22,8 @@ def size(stack: Stack) -> int:
     return sum(raw_size(stack.alone(section)) for section in stack.result.arrangement.placed)
 
 
-def write(stack: Stack, path: Path, name: str, work: Work) -> None:
+def write(stack: Stack, output: Output, work: Work) -> None:
     """Write the sections under names that sort in order."""
-    path.mkdir()
     sections = numbered(stack)
     for index, (position, section) in enumerate(sections):
 
@@ -35,7 +34,7 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
         # These files are sections, so they do not start with the mark of a finished stack.
         ome_tiff.write_ome_tiff(
             stack.alone(section.id),
-            path / f"{stem}.ome.tif",
+            replace(output, path=output.path / f"{stem}.ome.tif"),
             stem,
             f"Section from {SOFTWARE}",
             Work(progress=report),

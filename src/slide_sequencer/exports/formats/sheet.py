@@ -12,9 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from slide_sequencer.exports.fonts import Lettering
-from slide_sequencer.exports.formats import Writer
+from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.formats.sheet_cards import Card, picture_of, section_cards, slide_cards
+from slide_sequencer.exports.record import doubtful_joins
 from slide_sequencer.model import Array, Work
+from slide_sequencer.readers import OUTPUT_MARK
 from slide_sequencer.saving.paths import SOFTWARE
 from slide_sequencer.stack import Stack
 
@@ -33,17 +35,14 @@ SMALL_TYPE, CAPTION_LINES, LINE_HEIGHT = 6.5, 4, 0.105
 DOUBT_COLOR = "#c43c00"
 
 
-def write(stack: Stack, path: Path, name: str, work: Work) -> None:
+def write(stack: Stack, output: Output, work: Work) -> None:
     """Write pages of a PDF, or one PNG."""
     result = stack.result
-    sections, slides = list(section_cards(result)), list(slide_cards(result))
-    lettering = Lettering(
-        [result.series.name, *(c.remark + c.section.name for c in sections + slides if c.section)]
-    )
-    doubts = sum(card.doubtful for card in sections)
+    sections, slides = list(section_cards(stack)), list(slide_cards(result))
+    lettering, doubts = Lettering(), doubtful_joins(result)
     heading = f"{result.series.name}: {len(result.sections)} sections; doubtful joins: {doubts}"
     columns = COLUMNS
-    is_pdf = name.lower().endswith(".pdf")
+    is_pdf = output.name.lower().endswith(".pdf")
     if not is_pdf:
         columns = max(COLUMNS, math.ceil(math.sqrt(len(sections) + 3 * len(slides))))
     rows = [(row, 1.0, 1.0) for row in _batches(sections, columns)]
@@ -71,7 +70,7 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
         return figure
 
     if is_pdf:
-        with path.open("wb") as file, PdfPages(file, metadata={"Creator": SOFTWARE}) as pdf:
+        with output.path.open("wb") as file, PdfPages(file, metadata={"Creator": SOFTWARE}) as pdf:
             for number in range(len(pages)):
                 pdf.savefig(
                     draw(number, (PAGE_WIDTH, PAGE_HEIGHT), DPI), dpi=DPI, facecolor="white"
@@ -81,8 +80,16 @@ def write(stack: Stack, path: Path, name: str, work: Work) -> None:
         size = columns * CARD_WIDTH + 2 * MARGIN, height + 2 * MARGIN
         dpi = min(DPI, PNG_SIDE / max(size))
         draw(0, size, dpi).savefig(
-            path, format="png", dpi=dpi, facecolor="white", metadata={"Software": SOFTWARE}
+            output.path, format="png", dpi=dpi, facecolor="white", metadata={"Software": SOFTWARE}
         )
+
+
+def may_replace(path: Path) -> bool:
+    """Return whether a PDF or PNG is an earlier sheet."""
+    mark = (
+        f"/Creator ({OUTPUT_MARK}" if path.suffix.lower() == ".pdf" else f"Software\0{OUTPUT_MARK}"
+    )
+    return mark.encode() in path.read_bytes()
 
 
 def _batches(cards: list[Card], size: int) -> list[list[Card]]:
@@ -149,4 +156,8 @@ def _draw_card(
         )
 
 
-WRITER = Writer(write, lambda stack: len(stack.result.series) * round(CARD_WIDTH * DPI) ** 2 * 3)
+WRITER = Writer(
+    write,
+    lambda stack: len(stack.result.series) * round(CARD_WIDTH * DPI) ** 2 * 3,
+    may_replace=may_replace,
+)

@@ -10,6 +10,8 @@ from PIL import Image, ImageOps
 
 from slide_sequencer.model import Array, InputError, Pose, Result, Section, join_of
 from slide_sequencer.readers import thumbnail, uncrop
+from slide_sequencer.stack import Stack
+from slide_sequencer.stack.display import in_stack_colors
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,9 @@ class Card:
     marks: tuple[tuple[str, tuple[int, ...]], ...] = ()
 
 
-def section_cards(result: Result) -> Iterator[Card]:
+def section_cards(stack: Stack) -> Iterator[Card]:
     """Yield the stack in order, and then what is set aside."""
+    result = stack.result
     arrangement, by_id = result.arrangement, result.series.by_id
     following = dict(zip_longest(arrangement.placed, arrangement.placed[1:]))
     for position, section in enumerate(arrangement.order, 1):
@@ -40,7 +43,8 @@ def section_cards(result: Result) -> Iterator[Card]:
             remarks.append(f"▶ {hints.get(result.scores[join].hint, 'check join to next')}")
         if pose.mirrored:
             remarks.append("shown mirrored")
-        yield Card(by_id[section], str(position), "; ".join(remarks), doubtful, pose)
+        shown = in_stack_colors(stack, by_id[section])
+        yield Card(shown, str(position), "; ".join(remarks), doubtful, pose)
     for section, reason in arrangement.aside.items():
         yield Card(by_id[section], "Set aside", reason)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from napari import Viewer
@@ -30,7 +31,11 @@ from slide_sequencer.widgets.export.ends import Ends
 from slide_sequencer.widgets.lengths import LengthBox, interval_box
 from slide_sequencer.widgets.worker import Latest
 
-REDUCTIONS = (1, 2, 4, 8, 16, 32)
+REDUCTIONS = {"Full": 1} | {f"Reduced {factor} times": factor for factor in (2, 4, 8, 16, 32)}
+COMPRESSIONS = {"Lossless": "lossless", "JPEG (small, lossy)": "jpeg"}
+KINDS = {"Automatic": None, "Intensities": False, "Labels": True}
+#: A longer note, such as a list of many sections, is cut short; the record has all of it.
+NOTE_LENGTH = 300
 
 
 class ExportWidget(ProjectWidget):
@@ -42,16 +47,13 @@ class ExportWidget(ProjectWidget):
         self._folder = Path.home()
         self.ends = Ends()
         self.reverse_button = QPushButton("Reverse the order")
-        self.format = QComboBox()
-        for name, entry in FORMATS.items():
-            self.format.addItem(entry.title, name)
+        self.format = _choice({entry.title: name for name, entry in FORMATS.items()})
         self.purpose = dialogs.plain_label()
         self.output = QLineEdit()
         self.browse_button = QPushButton("…")
         self.aligned = QCheckBox("Aligned")
-        self.reduction = QComboBox()
-        for factor in REDUCTIONS:
-            self.reduction.addItem("Full" if factor == 1 else f"Reduced {factor} times", factor)
+        self.reduction = _choice(REDUCTIONS)
+        self.compression, self.labels = _choice(COMPRESSIONS), _choice(KINDS)
         self.pixel_size, self.thickness, self.interval = LengthBox(), LengthBox(), interval_box()
         self._boxes: tuple[Any, ...] = self.pixel_size, self.thickness, self.interval
         self.estimate = dialogs.plain_label()
@@ -68,6 +70,8 @@ class ExportWidget(ProjectWidget):
             self.browse_button: "Choose where to export",
             self.aligned: "Lay each section on its neighbours, in the viewer and in the export",
             self.reduction: "Make the images smaller",
+            self.compression: "JPEG suits 8-bit slides, as OME-TIFF; it changes their values",
+            self.labels: "Labels and masks get no new values when they are turned or reduced",
             self.pixel_size: "The width of one pixel at full size",
             self.thickness: "How thick each section was cut",
             self.export_button: "Write the sections as the viewer shows them",
@@ -77,7 +81,7 @@ class ExportWidget(ProjectWidget):
         output = QHBoxLayout()
         output.addWidget(self.output, 1)
         output.addWidget(self.browse_button)
-        for choice in (self.format, self.reduction):
+        for choice in (self.format, self.reduction, self.compression, self.labels):
             choice.setMinimumWidth(100)  # Otherwise the longest item sets the dock's width.
         form = QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -85,6 +89,8 @@ class ExportWidget(ProjectWidget):
         form.addRow(self.purpose)
         form.addRow("Save as", output)
         form.addRow("Size", self.reduction)
+        form.addRow("Compression", self.compression)
+        form.addRow("Values", self.labels)
         form.addRow("Sections", self.aligned)
         form.addRow("Pixel size", self.pixel_size)
         form.addRow("Thickness", self.thickness)
@@ -103,6 +109,8 @@ class ExportWidget(ProjectWidget):
         self.output.editingFinished.connect(self._fit_format)
         self.browse_button.clicked.connect(self._browse)
         self.reduction.currentIndexChanged.connect(self._update_estimate)
+        self.compression.currentIndexChanged.connect(self._update_estimate)
+        self.labels.currentIndexChanged.connect(lambda: self._set(labels=self.labels.currentData()))
         self.aligned.toggled.connect(lambda on: self._set(aligned=on))
         self.pixel_size.valueChanged.connect(lambda size: self._set(pixel_size=size or None))
         self.thickness.valueChanged.connect(lambda size: self._set(thickness=size or None))
@@ -133,6 +141,8 @@ class ExportWidget(ProjectWidget):
         result = self.project.result
         with signals_blocked(self.aligned):
             self.aligned.setChecked(result.settings.aligned)
+        with signals_blocked(self.labels):
+            self.labels.setCurrentIndex(list(KINDS.values()).index(result.settings.labels))
         thickness = result.settings.thickness or result.series.spacing
         values = Stack(result).pixel_size or 0, thickness or 0, result.settings.interval
         for box, value in zip(self._boxes, values, strict=True):
@@ -155,6 +165,9 @@ class ExportWidget(ProjectWidget):
         """Give the output the suffix of the chosen format."""
         entry = FORMATS[self.format.currentData()]
         self.purpose.setText(f"For {entry.purpose}")
+        self.compression.setEnabled(entry.takes_jpeg)
+        if not entry.takes_jpeg:
+            self.compression.setCurrentIndex(0)
         if name := self.output.text().strip().rstrip("/\\"):
             self.output.setText(str(self._folder / Path(entry.named(name)).expanduser()))
         self._update_estimate()
@@ -184,12 +197,16 @@ class ExportWidget(ProjectWidget):
         """Return a function that checks the export as it is set up now, on any thread."""
         assert self.project is not None
         result, out = self.project.result, self.output.text()
-        format, downsample = self.format.currentData(), self.reduction.currentData()
+        options = {
+            "format": self.format.currentData(),
+            "downsample": self.reduction.currentData(),
+            "compression": self.compression.currentData(),
+        }
 
         def check(work: Work) -> Export:
             if not out.strip():
                 raise InputError("Choose where to save the export.")
-            return Export(result, out, format=format, downsample=downsample)
+            return Export(result, out, **options)
 
         return check
 
@@ -218,10 +235,21 @@ class ExportWidget(ProjectWidget):
             dialogs.notify(f"Exported {export.out.name}.")
             self._estimating.cancel()
             self.estimate.setText(
-                "\n".join(["✓ Written:", *(p.name for p in paths), *export.notes])
+                "\n".join(["✓ Written:", *(p.name for p in paths), *_notes(export)])
             )
 
         self.job.start("Exporting", lambda w: export.write(overwrite=bool(taken), work=w), done)
+
+
+def _choice(items: dict[str, Any]) -> QComboBox:
+    box = QComboBox()
+    for title, value in items.items():
+        box.addItem(title, value)
+    return box
+
+
+def _notes(export: Export) -> list[str]:
+    return [shorten(note, NOTE_LENGTH, placeholder=" … (see the record)") for note in export.notes]
 
 
 def _usual_output(series: Series) -> Path:
@@ -240,4 +268,4 @@ def _describe(export: Export) -> str:
         lines.insert(0, f"{planes} planes of {columns} × {rows}, {kind}, {export.stack.dtype}.")
     if spacing := export.stack.spacing:
         lines.append(f"Sections lie {spacing:g} µm apart.")
-    return "\n".join([*lines, *export.notes])
+    return "\n".join([*lines, *_notes(export)])
