@@ -132,6 +132,8 @@ def export(
     spacing: float | None = None,
     interval: int | None = None,
     downsample: float = 1,
+    labels: bool | None = None,
+    compression: str = "lossless",
     overwrite: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -155,6 +157,11 @@ def export(
         One section in this many was imaged.
     downsample
         Reduce rows and columns by this factor.
+    labels
+        Whether the sections are label images, whose values are never mixed. By default it is as
+        the result's settings say, or else they are recognised.
+    compression
+        ``jpeg`` makes small, lossy files of 8-bit slides, as ``ome-tiff`` or ``sections``.
     overwrite
         Replace an earlier export. A source image is never replaced.
     executor, progress
@@ -174,10 +181,14 @@ def export(
         if value is not None and not 1e-6 <= value <= 1e6:
             raise InputError(f"The {name} is {value}; it must be above 0 and at most a million.")
     result = open(source, executor=executor, progress=progress)
-    result = _with_settings(result, aligned=align, pixel_size=pixel_size, interval=interval)
+    result = _with_settings(
+        result, aligned=align, pixel_size=pixel_size, interval=interval, labels=labels
+    )
     if spacing is not None:
         result = _with_settings(result, thickness=spacing / result.settings.interval)
-    checked = exports.Export(result, out, format=format, downsample=downsample)
+    checked = exports.Export(
+        result, out, format=format, downsample=downsample, compression=compression
+    )
     checked.write(overwrite=overwrite, work=Work(executor, progress))
     return checked
 

@@ -236,6 +236,17 @@ def _parse_export(words: list[str]) -> argparse.Namespace:
     add("--pixel-size", metavar="UM", type=float, help="micrometres per pixel, before reducing")
     add("--interval", metavar="N", type=int, help="one section in N was imaged")
     add("--downsample", metavar="N", type=float, default=1, help="reduce the size N times")
+    add(
+        "--labels",
+        action=argparse.BooleanOptionalAction,
+        help="label images, whose values are never mixed (default: as saved, or else recognised)",
+    )
+    add(
+        "--compression",
+        choices=("lossless", "jpeg"),
+        default="lossless",
+        help="jpeg makes small, lossy OME-TIFF of 8-bit slides (default: lossless)",
+    )
     add("--overwrite", action="store_true", help="replace an earlier export")
     return parser.parse_args(words)
 

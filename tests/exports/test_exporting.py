@@ -1,13 +1,17 @@
 import errno
+import os
 import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 import tifffile
 import zarr
+from PIL import Image
 
 from slide_sequencer import __version__
 from slide_sequencer.exports import Export, export, streaming
@@ -174,6 +178,71 @@ def test_only_an_untouched_zarr_export_is_replaced(plain, tmp_path, contents, ot
     with pytest.raises(InputError, match="holds other data"):
         export(plain, out, overwrite=True)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["x.ome.tif", "x.nii", "x.nii.gz", "x.pdf", "x.png", "x.csv"])
+@pytest.mark.parametrize("was_ours", [False, True])
+def test_overwrite_refuses_other_files_by_name(plain, tmp_path, contents, name, was_ours):
+    out = tmp_path / name
+    if was_ours:
+        export(plain, out)
+    if "nii" in name:
+        nibabel.save(nibabel.Nifti1Image(np.ones((2, 2, 2)), np.eye(4)), out)
+    elif "csv" in name:
+        out.write_text("animal,weight\n1,20\n")
+    else:
+        Image.new("RGB", (8, 8)).save(out)
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=f"{name} .*is not an"):
+        export(plain, out, overwrite=True)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["x.tif.order.csv", "x.tif.record.txt"])
+def test_overwrite_refuses_other_files_in_the_place_of_the_table_or_record(plain, tmp_path, name):
+    (tmp_path / name).write_text("my notes")
+    with pytest.raises(InputError, match=f"{name} .*is not"):
+        export(plain, tmp_path / "x.tif", overwrite=True)
+
+
+@pytest.mark.parametrize("name", ["x.nii", "x.nii.gz", "x.png", "x.tif"])
+def test_an_export_is_known_without_its_record(plain, tmp_path, name):
+    out, _, record = export(plain, tmp_path / name)
+    earlier = out.read_bytes()
+    record.unlink()
+    export(reverse(plain), out, overwrite=True)
+    assert out.read_bytes() != earlier
+
+
+@pytest.mark.parametrize("format", ["ome-tiff", "ome-zarr", "sections"])
+@pytest.mark.parametrize("locked", range(3))
+@pytest.mark.parametrize("earlier", [False, True])
+def test_a_locked_file_leaves_all_three_as_they_were(
+    plain, tmp_path, contents, monkeypatch, format, locked, earlier
+):
+    checked = Export(reverse(plain), tmp_path / OUTPUTS[format], format=format)
+    if earlier:
+        export(plain, checked.out, format=format)
+        checked.table.write_bytes(checked.table.read_bytes() + b"\n")
+    before, path = contents(tmp_path), checked.paths[locked]
+
+    def move(source, target, move=os.replace):
+        if path in (Path(source), Path(target)):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        move(source, target)
+
+    monkeypatch.setattr(os, "replace", move)
+    monkeypatch.setattr(os, "rename", move)
+    with pytest.raises(InputError, match=f"{path.name} cannot be written: Access is denied"):
+        checked.write(overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_sections_folder_holds_only_sections(plain, tmp_path):
+    export(plain, out := tmp_path / "out", format="files")
+    _, table, _ = export(plain, out, format="sections", overwrite=True)
+    assert sorted(f.name for f in out.iterdir()) == [f"000{n}_s{n}.ome.tif" for n in range(1, 6)]
+    assert read_table(table).arrangement == plain.arrangement
 
 
 def test_the_working_folder_is_not_replaced(plain, tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ import pytest
 import pyvips
 import SimpleITK
 import tensorstore
+import tifffile
 import yaozarrs
 from natsort import natsorted
 from PIL import Image, ImageSequence
@@ -18,6 +19,7 @@ from slide_sequencer.exports import Export, export, streaming
 from slide_sequencer.exports.formats import ome_tiff, quicknii
 from slide_sequencer.model import HandPose, InputError, Pose, Result, Settings
 from slide_sequencer.readers import crop, read_series
+from slide_sequencer.sample import sample_sections
 
 KINDS = {
     "grey, 3 sections": ((3, 30, 41, 1), np.uint8, False),
@@ -149,6 +151,77 @@ def test_pyramid_levels_are_means(tmp_path, monkeypatch, name, read, level):
     means = expected.reshape(2, 275, 4, 132, 4, 2).mean(axis=(2, 4))
     np.testing.assert_allclose(read(tmp_path / name, level)[0], means, atol=1.01)
     assert name == "x.zarr" or (tmp_path / name).read_bytes()[2] == 43  # BigTIFF
+
+
+@VOLUMES
+@pytest.mark.parametrize("sides", [(0.5, 0.25), (0.2, 0.3)])
+def test_pixels_that_are_not_square_keep_the_specimen_s_size(tmp_path, name, format, read, sides):
+    sizes = {"axes": "ZYX", "PhysicalSizeY": sides[0], "PhysicalSizeX": sides[1]}
+    data = np.random.default_rng(0).integers(0, 255, (5, 10, 12), np.uint8)
+    tifffile.imwrite(tmp_path / "in.ome.tif", data, metadata=sizes)
+    export(Result.as_read(read_series(tmp_path / "in.ome.tif")), tmp_path / name, format=format)
+    stack, (_, *pixel) = read(tmp_path / name)
+    assert np.multiply(stack.shape[1:3], pixel) == pytest.approx(np.multiply((10, 12), sides))
+
+
+def label_series(dtype, side=1100):
+    """Return turned sections of touching patches, and their values."""
+    values = np.array([3, 40, 100, np.iinfo(dtype).max - 2], dtype)
+    patches = np.random.default_rng(0).choice(values, (2, side // 25, 3))
+    result = Result.as_read(read_series(patches.repeat(25, 1).repeat(25, 2)))
+    arrangement = replace(result.arrangement, orientation=Pose(12))
+    return replace(result, arrangement=arrangement), {0, *values.tolist()}
+
+
+@VOLUMES
+@pytest.mark.parametrize("downsample", [1, 3, 4])
+def test_label_images_get_no_new_values(tmp_path, name, format, read, downsample):
+    result, values = label_series(np.uint16)
+    export(result, tmp_path / name, format=format, downsample=downsample)
+    levels = [[], [1]] if downsample == 1 and "ome" in name else [[]]
+    for level in levels:
+        data = read(tmp_path / name, *level)[0]
+        assert set(np.unique(data).tolist()) == values
+        assert not data[:, 0, 0].any()
+
+
+def test_labels_of_64_bits_stay_exact(tmp_path):
+    result, values = label_series(np.uint64)
+    export(result, tmp_path / "x.zarr", downsample=2)
+    assert set(np.unique(read_ome_zarr(tmp_path / "x.zarr", 1)[0]).tolist()) == values
+
+
+def test_a_label_channel_keeps_its_values_beside_intensities(tmp_path):
+    mask = np.random.default_rng(0).choice([0, 200], (2, 110, 6)).repeat(20, 1).repeat(20, 2)
+    noise = np.random.default_rng(0).integers(0, 100, mask.shape) * 2
+    result = Result.as_read(read_series(np.stack([noise, mask], -1).astype("u1"), channel_axis=-1))
+    result = replace(result, arrangement=replace(result.arrangement, orientation=Pose(3)))
+    export(result, tmp_path / "x.ome.tif", downsample=2)
+    for level in (0, 1):
+        data = read_ome_tiff(tmp_path / "x.ome.tif", level)[0]
+        assert np.unique(data[..., 1]).tolist() == [0, 200]
+        assert (data[..., 0] % 2).any()
+
+
+@pytest.mark.parametrize("rgb", [False, True])
+def test_jpeg_is_small_and_close(tmp_path, rgb):
+    data = np.stack(sample_sections(2, size=300))[..., slice(None if rgb else 1)]
+    result = Result.as_read(read_series(data, channel_axis=-1, rgb=rgb))
+    lossless = export(result, tmp_path / "a.ome.tif")[0]
+    out, _, record = export(result, tmp_path / "b.ome.tif", compression="jpeg")
+    assert out.stat().st_size < lossless.stat().st_size / 2
+    assert np.abs(read_ome_tiff(out)[0] - data.astype(int)).mean() < 3
+    assert "JPEG" in record.read_text("utf-8")
+
+
+def test_jpeg_is_refused_where_it_does_not_suit(plain, tmp_path):
+    for result, name, message in [
+        (plain, "x.zarr", "is for ome-tiff and sections"),
+        (reversed_series((2, 20, 20, 1), np.uint16)[0], "x.tif", "only 8-bit"),
+        (label_series(np.uint8, 100)[0], "x.tif", "label images"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            Export(result, tmp_path / name, compression="jpeg")
 
 
 def test_imagej_labels_its_slices_and_keeps_a_lone_spacing(plain, tmp_path):

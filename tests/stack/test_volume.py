@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from slide_sequencer.model import Channel, HandPose, Pose, Result, Settings
+from slide_sequencer.model import Channel, HandPose, Pose, Result, Section, Settings
 from slide_sequencer.readers import read_series
 from slide_sequencer.stack import Stack, drawing
+from slide_sequencer.stack.display import channel_display
 
 
 def tissue(shape, dtype=np.uint8, glass=240, seed=0):
@@ -114,6 +115,79 @@ def test_channels_are_matched_by_name():
     assert [channel.name for channel in stack.channels] == ["DAPI", "GFP", "RFP"]
     expected = np.dstack([images[1][..., 1], np.zeros((20, 20)), images[1][..., 0]])
     np.testing.assert_array_equal(stack.read(1), expected)
+
+
+@pytest.mark.parametrize(
+    "names", [[("DAPI", "GFP"), ("Cy5", "Hoechst")], [("DAPI",), ("Cy5",)], [("DAPI",), ("A", "B")]]
+)
+def test_channels_with_other_names_are_kept_apart(names):
+    images = [tissue((20, 20, len(own)), np.uint16, 0) * 10**n for n, own in enumerate(names)]
+    series = read_series(images, channel_axis=-1)
+    sections = tuple(
+        replace(section, channels=tuple(map(Channel, own)))
+        for section, own in zip(series.sections, names, strict=True)
+    )
+    stack = Stack(Result.as_read(replace(series, sections=sections)))
+    found = [channel.name for channel in stack.channels]
+    assert sorted(found) == sorted(names[0] + names[1])
+    for position, (image, own) in enumerate(zip(images, names, strict=True)):
+        places = [found.index(name) for name in own]
+        np.testing.assert_array_equal(stack.read(position)[..., places], image)
+        assert not np.delete(stack.read(position), places, axis=2).any()
+        assert channel_display(stack)[places[0]].limits[1] == pytest.approx(image.max(), rel=0.05)
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [("u2", 1), ("u1", 1), ("u2", 2), ("u1", 3)])
+@pytest.mark.parametrize("field", ["glass", "black", "tissue"])
+def test_fluorescence_is_padded_with_zero(dtype, channels, field):
+    rng = np.random.default_rng(0)
+    images = [rng.poisson(glow, (60, 60, channels)).astype(dtype) for glow in (20, 40, 60)]
+    for image in images:
+        if field == "glass":
+            image[20:40, 20:40] += 100
+        elif field == "black":
+            image[:8] = image[-8:] = image[:, :8] = image[:, -8:] = 0
+        else:
+            image[rng.random((60, 60)) < 0.1] += 100
+    result = opened(images, channel_axis=-1, rgb=channels == 3)
+    stack = Stack(arranged(result, order=(*result.arrangement.order, None), orientation=Pose(30)))
+    assert not any(stack.read(position)[0, 0].any() for position in range(4))
+
+
+def test_a_background_below_zero_is_continued():
+    stack = Stack(opened([tissue((20, 20), np.int16, -1000), tissue((40, 40), np.int16, -1000)]))
+    assert stack.read(0)[0, 0] == -1000
+
+
+def test_each_stain_is_padded_in_its_own_way():
+    result = opened([tissue((20, 20, 3), glass=glass) for glass in (230, 5, 240)])
+    stack = Stack(arranged(result, orientation=Pose(30)))
+    assert [stack.read(position)[0, 0, 0] for position in range(3)] == [230, 0, 240]
+
+
+@pytest.mark.parametrize("angle", [0, 5, 45, 90, 200])
+def test_bands_read_a_section_about_once_at_any_angle(angle, tmp_path, monkeypatch):
+    result = arranged(
+        opened([tissue((300, 400, 5), glass=0)], channel_axis=-1), orientation=Pose(angle)
+    )
+    stack, rows, read = Stack(result), [], Section.read
+    whole = stack.read(0)
+
+    def counted(*arguments):
+        rows.append(len(pixels := read(*arguments)))
+        return pixels
+
+    monkeypatch.setattr(Section, "read", counted)
+    bands = [band for band in stack.bands(0, 16, tmp_path) if band is not None]
+    np.testing.assert_allclose(np.concatenate(bands), whole, atol=4)
+    assert 300 <= sum(rows) <= 600
+
+
+def test_a_region_that_is_drawn_in_parts_has_no_seams(monkeypatch):
+    stack = Stack(arranged(opened([tissue((90, 120), np.float32)]), orientation=Pose(40)))
+    whole = stack.read(0)
+    monkeypatch.setattr(drawing, "MOST_BYTES", 2000)
+    np.testing.assert_allclose(stack.read(0), whole, atol=4)
 
 
 def test_sections_are_resampled_to_the_finest_pixels_in_the_stack():

@@ -8,6 +8,7 @@ from qtpy.QtCore import QEvent, Qt
 from qtpy.QtGui import QFocusEvent
 from qtpy.QtWidgets import QApplication
 
+from slide_sequencer import export
 from slide_sequencer.model import edits
 from slide_sequencer.stack import Stack
 from slide_sequencer.widgets.export import ExportWidget
@@ -107,13 +108,48 @@ def test_size_and_refusals_are_shown_beforehand(widget, viewer, qtbot):
 
 @pytest.mark.parametrize("answer", [False, True])
 def test_it_asks_before_replacing(widget, enter, settle, questions, tmp_path, answer):
-    (out := tmp_path / "x.ome.tif").write_bytes(b"earlier")
+    out = export(np.zeros((2, 8, 8), np.uint8), tmp_path / "x.ome.tif").out
+    earlier = out.read_bytes()
     questions.answer = answer
     enter(widget.output, out)
     widget.export_button.click()
     settle()
     assert len(questions.asked) == 1
-    assert (out.read_bytes() != b"earlier") == answer
+    assert (out.read_bytes() != earlier) == answer
+
+
+def test_another_program_s_file_is_refused(widget, enter, settle, questions, messages, tmp_path):
+    (out := tmp_path / "x.ome.tif").write_bytes(b"a scan")
+    enter(widget.output, out)
+    widget.export_button.click()
+    settle()
+    assert "x.ome.tif is not an earlier export" in messages[-1]
+    assert (questions.asked, out.read_bytes()) == ([], b"a scan")
+
+
+def test_jpeg_is_offered_where_the_format_takes_it(widget, enter, settle, tmp_path):
+    choose(widget.compression, "jpeg")
+    enter(widget.output, tmp_path / "x.ome.tif")
+    widget.export_button.click()
+    settle()
+    with tifffile.TiffFile(tmp_path / "x.ome.tif") as tiff:
+        assert tiff.pages[0].compression == tifffile.COMPRESSION.JPEG
+    choose(widget.format, "nifti")
+    assert (widget.compression.currentData(), widget.compression.isEnabled()) == ("lossless", False)
+
+
+def test_the_user_can_say_that_the_sections_are_labels(widget, project, viewer, settle):
+    def reduced():
+        return np.array(viewer.layers[0].data[1][0])
+
+    means = reduced()
+    widget.labels.setCurrentText("Labels")
+    settle()
+    assert project.result.settings.labels is True
+    np.testing.assert_array_equal(reduced(), viewer.layers[0].data[0][0][1::2, 1::2])
+    project.update_settings(labels=None)
+    assert widget.labels.currentText() == "Automatic"
+    np.testing.assert_array_equal(reduced(), means)
 
 
 def test_cancel_leaves_nothing(widget, enter, settle, qtbot, tmp_path, monkeypatch):

@@ -7,10 +7,11 @@ import npe2
 from napari.layers import Image
 
 from slide_sequencer import api
-from slide_sequencer.exports import export
+from slide_sequencer.exports import Export
 from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.plugin.adoption import read_stack
 from slide_sequencer.plugin.layers import LayerData, layer_data
+from slide_sequencer.plugin.messages import notify
 from slide_sequencer.plugin.planes import Planes, planes_of
 from slide_sequencer.project import Project
 from slide_sequencer.readers import is_readable, read_series
@@ -76,7 +77,11 @@ def write_layers(
         wanted = ("name", "rgb", "multiscale", "scale", "units")
         layer = Image(data, **{name: options[name] for name in wanted if name in options})
         result = Result.as_read(read_stack([layer]))
-    return list(map(str, export(result, path, format=format, overwrite=True, work=work)))
+    export = Export(result, path, format=format)
+    paths = export.write(overwrite=True, work=work)
+    if export.notes:
+        notify(" ".join(export.notes))
+    return list(map(str, paths))
 
 
 def _is_plain_tiff(path: Path) -> bool:

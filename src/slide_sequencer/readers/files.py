@@ -111,7 +111,8 @@ def _is_image(path: Path) -> bool:
 
 
 def _is_exported_folder(path: Path) -> bool:
-    return os.path.isfile(path / FOLDER_RECORD)  # noqa: PTH113 (Path raises if access is denied)
+    records = path / FOLDER_RECORD, path.parent / EXPORT_RECORD.replace("*", path.name)
+    return is_folder(path) and any(map(os.path.isfile, records))  # Path raises if access is denied
 
 
 def _search(folder: Path, depth: int, notices: list[str]) -> list[Path]:
