@@ -15,6 +15,10 @@ class OpenInImageJ {
                 out.println(size.pixelDepth + "\t" + size.pixelHeight + "\t" + size.pixelWidth);
                 out.println(size.getZUnit() + "\t" + size.getYUnit() + "\t" + size.getXUnit());
                 double low = image.getDisplayRangeMin(), high = image.getDisplayRangeMax();
+                if (image.isComposite()) {
+                    low = image.getLuts()[0].min;
+                    high = image.getLuts()[0].max;
+                }
                 out.println(size.getCValue(low) + "\t" + size.getCValue(high));
                 for (int page = 1; page <= image.getStackSize(); page++) {
                     ImageProcessor pixels = image.getStack().getProcessor(page);

@@ -166,7 +166,7 @@ def test_pixels_that_are_not_square_keep_the_specimen_s_size(tmp_path, name, for
 
 def label_series(dtype, side=1100):
     """Return turned sections of touching patches, and their values."""
-    values = np.array([3, 40, 100, np.iinfo(dtype).max - 2], dtype)
+    values = np.array([3, 40, 100, np.iinfo(dtype).max // 3], dtype)
     patches = np.random.default_rng(0).choice(values, (2, side // 25, 3))
     result = Result.as_read(read_series(patches.repeat(25, 1).repeat(25, 2)))
     arrangement = replace(result.arrangement, orientation=Pose(12))

@@ -65,8 +65,8 @@ def test_imagej_sees_the_pixels_order_names_and_calibration(seen_in_imagej, kind
     counts, sizes, units, limits, *pages = seen_in_imagej[kind]
     expected = reversed_series(kind)[1]
     if kind != "RGB":
-        shown = expected[..., 0].min(), expected[..., 0].max()
-        assert np.array(limits, float) == pytest.approx(shown, abs=0.05 * np.ptp(expected))
+        shown = float(expected[..., 0].min()), float(expected[..., 0].max())
+        assert np.array(limits, float) == pytest.approx(shown, abs=0.05 * np.ptp(shown))
     else:
         expected = expected @ np.array([[2**16], [2**8], [1]])
     channels = expected.shape[3]
