@@ -50,12 +50,11 @@ def imported_by(path):
 
 @pytest.fixture(scope="module")
 def imports():
-    """The layer, file and imported name of each import, except the package's lazy public names."""
+    """The layer, file and imported name of each import."""
     source = ROOT / "src" / PACKAGE
     return [
         (path.relative_to(source).parts[0].removesuffix(".py"), path.name, name)
         for path in source.rglob("*.py")
-        if path != source / "__init__.py"
         for name in imported_by(path)
     ]
 
@@ -65,7 +64,7 @@ def users(imports, pattern):
 
 
 def test_every_layer_is_listed_here_and_in_the_docs(imports):
-    assert {layer for layer, _, _ in imports} == set(LAYERS)
+    assert {layer for layer, _, _ in imports} == {*LAYERS, "__init__"}
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     assert re.findall(r"^\| `(\w+)(?:/|\.py)` \|", page, re.MULTILINE) == LAYERS
 

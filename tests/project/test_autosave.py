@@ -117,3 +117,16 @@ def test_only_the_newest_work_is_kept(project, monkeypatch):
         edit_and_close(project, lambda arrangement: edits.insert_gap(arrangement, 1))
     assert [kept.name for kept in find_unsaved()] == ["brain", "brain", "other"]
     assert (first.path.exists(), others[0].exists()) == (False, True)
+
+
+def test_work_kept_just_after_an_edit_has_no_poses_of_the_order_before(worked):
+    edit_and_close(Project(worked), lambda arrangement: edits.move(arrangement, [0], 4))
+    [kept] = find_unsaved(worked.series)
+    assert (read_project(kept.path).poses, read_project(kept.path).scores) == ({}, {})
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no such permissions")
+def test_no_one_else_can_read_kept_work(project):
+    module._folder().mkdir(0o755, parents=True)
+    edit_and_close(project)
+    assert find_unsaved()[0].path.parent.stat().st_mode & 0o777 == 0o700

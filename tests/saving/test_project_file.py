@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from slide_sequencer.model import InputError, Result
+from slide_sequencer.model import InputError, Pose, Result, edits
 from slide_sequencer.readers import crop, read_series
 from slide_sequencer.saving import ImagesNotFound, read_project, write_project
 
@@ -141,3 +141,22 @@ def test_a_damaged_file_gives_a_result_or_a_message(saved, start, junk):
     except InputError:
         return
     assert sorted([*read.arrangement.placed, *read.arrangement.aside]) == sorted(read.series.by_id)
+
+
+def test_stains_scales_and_gaps_are_kept(worked, saved):
+    s1, s2, *_ = worked.series.by_id
+    arrangement = edits.set_aside(replace(worked.arrangement, stains={s1: "H&E"}), [3])
+    poses = {s2: Pose(scale=1.25)}
+    worked = Result(worked.series, arrangement, poses=poses, stains={s1: "pink", s2: "blue"})
+    write_project(worked, saved)
+    assert read_project(saved) == worked
+
+
+def test_format_1_follows_content_and_distrusts_scores_of_another_order(worked, tmp_path, names_of):
+    data = json.loads(Path(__file__).with_name("format_1.sequencer.json").read_text())
+    (path := tmp_path / "old.sequencer.json").write_text(json.dumps(data))
+    assert read_project(path).is_assessed
+    path.write_text(json.dumps(data | {"order": [2, 3, None, 0, 1]}))
+    (tmp_path / "slides/s1.bmp").rename(tmp_path / "slides/x.bmp")
+    read = read_project(path)
+    assert (names_of(read), read.is_stale) == ("s3 s4 - x s2", True)

@@ -94,8 +94,10 @@ class Autosave:
             if result is None:
                 self.path.unlink(missing_ok=True)
             else:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                first = not self.path.exists()
+                if first := not self.path.exists():
+                    # The work may be on private images, so no one else gets into its folder.
+                    self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                    self.path.parent.chmod(0o700)
                 write_project(result, self.path)
                 if first:
                     _prune()
