@@ -49,10 +49,10 @@ def find_planes(rows: list[Row]) -> Planes:
     given = ((row, row.value("position") if numbered else row.number) for row in rows)
     at = {row: position for row, position in given if position is not None}
     sections = [row for row in rows if _is_section(row)]
-    # The row of a gap names the section whose place it keeps, which fills it when it is placed.
-    by_name = {row.text("name"): row for row in sections if row.text("name") and not _serial(row)}
+    # The row of a gap knows the section whose place it keeps, which fills it when it is placed.
+    by_key = {row.written.get("path_key"): row for row in sections if not _serial(row)}
     gaps = {
-        row: by_name.get(row.text("name"))
+        row: by_key.get(row.written.get("gap_of", ""))
         for row in at
         if not row.text("file") and _status(row) != "set-aside"
     }

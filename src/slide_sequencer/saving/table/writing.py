@@ -68,9 +68,12 @@ def table_text(result: Result, folder: Path) -> str:
     rows: list[dict[str, Any]] = []
     hint = ""
     for position, section in enumerate(arrangement.places, 1):
-        if section is None or section in arrangement.aside:
-            name = section and as_text(by_id[section].name)
-            rows.append({"position": position, "status": "gap", "name": name})
+        if section is None:
+            rows.append({"position": position, "status": "gap"})
+        elif section in arrangement.aside:
+            own = _section_cells(result, by_id[section], folder)
+            gap = {"position": position, "status": "gap"}
+            rows.append(gap | {"name": own["name"], "gap_of": own["path_key"]})
         else:
             rows.append(
                 {"position": position, "status": "placed", "serial": serials[section]}
