@@ -49,12 +49,11 @@ class Session:
     def __init__(self) -> None:
         import napari
 
-        from slide_sequencer.widgets.workbench import WINDOW_SIZE, open_workbench, spare_collections
+        from slide_sequencer.widgets.workbench import WINDOW_SIZE, open_workbench
 
         self.viewer = napari.Viewer()
         self.viewer.window.resize(*WINDOW_SIZE)
         self.docks = open_workbench(self.viewer)
-        spare_collections(self.viewer)
         self.strip = self.docks["Strip"]
         self.missed = False
         self.doing = ""

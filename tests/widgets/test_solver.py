@@ -50,12 +50,12 @@ def test_forms_start_at_the_defaults_and_baselines_are_under_advanced(solver):
         method = get_solver(name)
         assert solver.forms[name].asdict() == method.parameters().model_dump()
         assert solver.choices[name].isVisibleTo(solver) != method.advanced
-    solver.advanced.heading.click()
+    solver.advanced.toggleButton().click()
     assert solver.choices["olo"].isVisibleTo(solver)
 
 
 def test_the_form_and_the_seed_reach_the_run(solver, project, settle):
-    solver.parameters.heading.click()
+    solver.parameters.toggleButton().click()
     solver.choices["som"].click()
     assert [name for name, form in solver.forms.items() if form.native.isVisibleTo(solver)] == [
         "som"

@@ -1,15 +1,17 @@
+import subprocess
+import sys
 import threading
 from dataclasses import replace
 
 import pytest
-from qtpy.QtCore import QObject, QTimer
-from qtpy.QtWidgets import QApplication, QLabel, QPushButton
+from qtpy.QtCore import QObject, QThreadPool, QTimer
+from qtpy.QtWidgets import QApplication, QLabel, QProgressBar, QPushButton
 
 from slide_sequencer.model import Cancelled, InputError, Result, edits
 from slide_sequencer.project import Project
 from slide_sequencer.readers import read_series
 from slide_sequencer.widgets import dialogs
-from slide_sequencer.widgets.worker import JobBar, Latest, wait_for
+from slide_sequencer.widgets.worker import JobBar, Latest, Task, wait_for
 
 
 @pytest.fixture
@@ -60,6 +62,47 @@ def test_progress_and_cancel(job, qtbot, settle):
     job.cancel_button.click()
     settle()
     assert (job.busy, job.isVisible()) == (False, False)
+
+
+def test_a_job_is_listed_in_naparis_activity_panel_and_can_be_cancelled_there(
+    viewer, job, qtbot, settle
+):
+    def listed():
+        labels = [w for w in QApplication.allWidgets() if isinstance(w, QLabel)]
+        return [label.parent() for label in labels if label.text() == "Waiting: "]
+
+    job.start("Run", until_cancelled, pytest.fail)
+    qtbot.waitUntil(lambda: bool(listed()) and listed()[0].findChild(QProgressBar).text() == "50%")
+    listed()[0].findChild(QPushButton).click()
+    settle()
+    assert not job.busy
+    qtbot.waitUntil(lambda: not listed())
+
+
+def test_long_jobs_hold_up_neither_other_tasks_nor_naparis_workers(qtbot, settle):
+    owner, done = QObject(), []
+    jobs = [Task(owner, until_cancelled, pytest.fail) for _ in range(4)]
+    Task(owner, lambda work: 1, done.append)
+    qtbot.waitUntil(lambda: done == [1])
+    assert QThreadPool.globalInstance().activeThreadCount() == 0
+    for job in jobs:
+        job.cancel()
+    settle()
+
+
+def test_a_script_that_ends_during_a_task_exits_cleanly():
+    script = """if True:
+        from qtpy.QtWidgets import QApplication
+        from slide_sequencer.widgets.worker import Task
+        def forever(work):
+            while True:
+                work.report("Step", 0, 1)
+        app = QApplication([])
+        Task(app, forever, print)
+    """
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert ended.returncode == 0
+    assert b"Traceback" not in ended.stderr
 
 
 def test_a_flood_of_progress_does_not_reach_the_window(job, settle):

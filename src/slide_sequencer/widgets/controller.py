@@ -13,7 +13,7 @@ from slide_sequencer.project import Project
 from slide_sequencer.project.autosave import Autosave, KeptWork, find_saved, find_unsaved
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.assessor import Assessor
-from slide_sequencer.widgets.opengl import guard_removals
+from slide_sequencer.widgets.napari_private import guard_removals
 from slide_sequencer.widgets.screen import ScreenReader
 from slide_sequencer.widgets.worker import Latest
 

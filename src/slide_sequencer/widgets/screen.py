@@ -3,6 +3,8 @@
 import math
 import weakref
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from qtpy.QtCore import QObject, QTimer
 from slide_sequencer.model import Array
 from slide_sequencer.plugin.planes import planes_of, read_tile
 from slide_sequencer.stack import Stack
+from slide_sequencer.widgets.napari_private import around_slicing
 
 #: A section with at most this many pixels is read sooner than a stand-in could be shown.
 SMALL = 1_500_000
@@ -51,23 +54,9 @@ class ScreenReader(QObject):
 
     def serve(self, layer: Image) -> None:
         """Take over the reading that napari does to draw a layer."""
-        # napari has no public way to tell its slicing from a script's. Where this private one
-        # is missing, tiles are read on the spot.
-        state = getattr(layer, "_slicing_state", None)
-        if layer in self._served or not hasattr(state, "set_view_slice"):
-            return
-        self._served.add(layer)
-        reader, slice_now = weakref.ref(self), state.set_view_slice
-
-        def set_view_slice() -> None:
-            planes, screen = planes_of(layer.data), reader()
-            if planes is None or screen is None:
-                slice_now()
-                return
-            with planes.reading_with(lambda *tile: screen._read(layer, _Tile(*tile))):
-                slice_now()
-
-        state.set_view_slice = set_view_slice
+        if layer not in self._served:
+            self._served.add(layer)
+            around_slicing(layer, partial(_reading, weakref.ref(self), layer))
 
     def _read(self, layer: Image, tile: _Tile) -> Array | None:
         """Return a tile or its stand-in, or None for one that is best read on the spot."""
@@ -103,3 +92,10 @@ class ScreenReader(QObject):
             self._late.clear()
             for layer in late:
                 layer.refresh(extent=False)
+
+
+def _reading(reader: weakref.ref[ScreenReader], layer: Image) -> AbstractContextManager[None]:
+    planes, screen = planes_of(layer.data), reader()
+    if planes is None or screen is None:
+        return nullcontext()
+    return planes.reading_with(lambda *tile: screen._read(layer, _Tile(*tile)))

@@ -3,11 +3,9 @@
 import gc
 from pathlib import Path
 from pkgutil import resolve_name
-from weakref import WeakSet
 
 import napari
 from napari import Viewer
-from napari.utils.events import Event
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
@@ -68,24 +66,8 @@ def open_workbench(viewer: Viewer) -> dict[str, QWidget]:
     for tabs in window.findChildren(QTabBar):
         tabs.setDrawBase(False)  # napari's themes leave it white.
     solver.raise_()
+    gc.collect()  # Due after so many imports, and better now than while a series opens.
     return widgets
-
-
-def spare_collections(viewer: Viewer) -> None:
-    """Keep all that napari has loaded out of full garbage collections, which stall the window.
-
-    Nothing that exists now can be freed until that ends, so it ends when a layer that exists now
-    is removed, or with the window.
-    """
-    present = WeakSet(viewer.layers)
-
-    def release(event: Event) -> None:
-        if event.value in present:
-            gc.unfreeze()
-
-    viewer.layers.events.removed.connect(release)
-    show_dock(viewer, "Solver").window().destroyed.connect(lambda: gc.unfreeze())
-    gc.freeze()
 
 
 class AllDocks(QWidget):
@@ -103,7 +85,6 @@ class AllDocks(QWidget):
         if self.parentWidget() is not None:
             self._viewer.window.remove_dock_widget(self)
         open_workbench(self._viewer)
-        spare_collections(self._viewer)
         self.deleteLater()
 
 
@@ -120,7 +101,6 @@ def launch(path: Path | None = None) -> None:
 
     def start() -> None:
         open_workbench(viewer)
-        spare_collections(viewer)
         if path is None:
             commands.open_sample(viewer)
         else:

@@ -1,11 +1,14 @@
 """Long work off the GUI thread, with progress, Cancel and messages."""
 
-import threading
+import atexit
 import time
+import warnings
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, ClassVar, TypeVar
 
-from qtpy.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
+from napari.utils import cancelable_progress
+from qtpy.QtCore import QEventLoop, QObject, QThreadPool, QTimer, Signal
 from qtpy.QtWidgets import (
     QApplication,
     QHBoxLayout,
@@ -14,6 +17,7 @@ from qtpy.QtWidgets import (
     QPushButton,
     QWidget,
 )
+from superqt.utils import create_worker
 
 from slide_sequencer.model import Cancelled, Result, Work
 from slide_sequencer.project import Project
@@ -25,10 +29,12 @@ T = TypeVar("T")
 PATIENCE = 300
 #: Seconds between reports of progress. Each repaints a bar, and more would swamp the window.
 REPORT_INTERVAL = 0.1
+#: More tasks than the docks ever run at once, so that a thumbnail never waits for an export.
+MOST_TASKS = 32
 
 
 class Task(QObject):
-    """Call ``function(work)`` on a thread, starting at once; callbacks run on the GUI thread.
+    """Call ``function(work)`` in a superqt worker, at once; callbacks run on the GUI thread.
 
     Neither callback is called after `cancel`, or once `owner` is destroyed.
 
@@ -43,7 +49,6 @@ class Task(QObject):
     running: ClassVar[set["Task"]] = set()
     progressed = Signal(str, int, int)
     finished = Signal()
-    _ended = Signal()
 
     def __init__(
         self,
@@ -53,51 +58,55 @@ class Task(QObject):
         on_error: Callable[[Exception], object] = dialogs.report,
     ) -> None:
         super().__init__()
-        self._function, self._on_done, self._on_error = function, on_done, on_error
-        self._cancelled = threading.Event()
+        self._cancelled = False
         self._next_report = 0.0
-        self._value: Any = None
-        self._error: Exception | None = None
-        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._outcome: Callable[[], object] | None = None
+        worker = create_worker(function, Work(progress=self._progress), _ignore_errors=True)
+        worker.returned.connect(lambda value: self._keep(on_done, value))
+        worker.errored.connect(lambda error: self._keep(on_error, error))
+        worker.warned.connect(lambda warning: warnings.showwarning(*warning))
+        worker.finished.connect(self._deliver)
         owner.destroyed.connect(self.cancel)
-        QApplication.instance().aboutToQuit.connect(self.cancel)
         self.running.add(self)
-        self._thread = threading.Thread(target=self._run, name="slide-sequencer task")
-        self._thread.start()
+        _pool().start(worker)
 
     def cancel(self) -> None:
         """Stop the work at its next report of progress, and drop its outcome."""
-        self._cancelled.set()
+        self._cancelled = True
 
     def _progress(self, step: str, done: int, total: int) -> None:
-        if self._cancelled.is_set() or not threading.main_thread().is_alive():
+        if self._cancelled:
             raise Cancelled
         if (now := time.monotonic()) >= self._next_report or not total:
             self._next_report = now + REPORT_INTERVAL
             self.progressed.emit(step, done, total)
 
-    def _run(self) -> None:
-        try:
-            self._value = self._function(Work(progress=self._progress))
-        except Cancelled:
-            self.cancel()
-        except Exception as error:
-            self._error = error
-        if threading.main_thread().is_alive():  # otherwise the program is closing, and Qt is gone
-            self._ended.emit()
+    def _keep(self, callback: Callable[[Any], object], outcome: object) -> None:
+        if not isinstance(outcome, Cancelled):
+            self._outcome = partial(callback, outcome)
 
     def _deliver(self) -> None:
-        self._thread.join()
         self.running.discard(self)
-        value, error, on_done, on_error = self._value, self._error, self._on_done, self._on_error
-        del self._function, self._value, self._error, self._on_done, self._on_error
+        outcome, self._outcome = self._outcome, None
         self.finished.emit()
-        if self._cancelled.is_set():
-            return
-        if error is None:
-            on_done(value)
-        else:
-            on_error(error)
+        if outcome and not self._cancelled:
+            outcome()
+
+
+@cache
+def _pool() -> QThreadPool:
+    """Return the tasks' threads. Those of Qt's global pool, one a core, are left to napari."""
+    pool = QThreadPool()
+    pool.setMaxThreadCount(MOST_TASKS)
+
+    def stop() -> None:
+        for task in Task.running:
+            task.cancel()
+        pool.waitForDone()
+
+    QApplication.instance().aboutToQuit.connect(stop)
+    atexit.register(stop)  # A script may end with no event loop to quit.
+    return pool
 
 
 def wait_for(label: str, function: Callable[[Work], T]) -> T:
@@ -154,6 +163,40 @@ def _show_progress(bar: QProgressBar, step: str, done: int, total: int) -> None:
     bar.setValue(done)
 
 
+class _Activity(QObject):
+    """Shows a task as napari's own progress."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._task = task
+        self._step: tuple[str, int] | None = None
+        self._bar: cancelable_progress | None = None
+        self._showing = False
+        task.progressed.connect(self._show)
+        task.finished.connect(self._close)
+
+    def _show(self, step: str, done: int, total: int) -> None:
+        if self._showing:  # napari handles events while it draws: the next report, or the end
+            return
+        self._showing = True
+        if self._bar is None:
+            self._bar = cancelable_progress(desc=step, total=total)
+        elif (step, total) != self._step:
+            self._bar.reset(total)
+            self._bar.set_description(step)
+        self._step = step, total
+        self._bar.update(done - self._bar.n)
+        self._showing = False
+        if self._bar.is_canceled:
+            self._task.cancel()
+        if self._task not in Task.running:
+            self._close()
+
+    def _close(self) -> None:
+        if self._bar is not None and not self._showing:
+            self._bar.close()
+
+
 class Latest:
     """Runs one task at a time, for previews: a new request cancels and follows the one before."""
 
@@ -193,6 +236,8 @@ class Latest:
 
 class JobBar(QWidget):
     """A progress bar with Cancel that runs one job at a time, and is hidden while idle.
+
+    The job is also listed in napari's activity panel, which adds the time that is left.
 
     Attributes
     ----------
@@ -238,6 +283,7 @@ class JobBar(QWidget):
         self._task = Task(self, function, on_done, on_error)
         self._task.progressed.connect(self._show_progress)
         self._task.finished.connect(self._finish)
+        _Activity(self._task)
         self._show_progress(label, 0, 1)
         self.cancel_button.setEnabled(True)
         self.show()

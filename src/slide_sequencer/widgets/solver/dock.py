@@ -2,12 +2,13 @@
 
 from napari import Viewer
 from qtpy.QtWidgets import QButtonGroup, QFormLayout, QRadioButton, QSpinBox, QVBoxLayout, QWidget
+from superqt import QCollapsible
 
 from slide_sequencer.model import Result, Work
 from slide_sequencer.ordering import solve
 from slide_sequencer.solvers import DEFAULT_SOLVER, SOLVERS, get_solver
 from slide_sequencer.widgets.base import ProjectWidget
-from slide_sequencer.widgets.buttons import button, tool_button
+from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.dialogs import plain_label
 from slide_sequencer.widgets.marks import DOUBTFUL
 from slide_sequencer.widgets.solver.form import parameter_form
@@ -55,10 +56,10 @@ class SolverWidget(ProjectWidget):
         layout.addWidget(SplitOffer(self.viewer))
         for widget in (self.run_button, self.check_button, self.warning, self.report):
             layout.addWidget(widget)
-        self.parameters = Fold("Parameters", "The options of the chosen solver; none is needed")
+        self.parameters = _fold("Parameters", "The options of the chosen solver; none is needed")
         self.parameters.setStyleSheet("QLabel { min-width: 9em; }")  # lines the forms up
-        self.advanced = Fold("Advanced", "Baselines, scores against a reference order, and plots")
-        parameters, advanced = self.parameters.content, self.advanced.content
+        self.advanced = _fold("Advanced", "Baselines, scores against a reference order, and plots")
+        parameters, advanced = self.parameters.content().layout(), self.advanced.content().layout()
         advanced.addWidget(plain_label("Baselines, on the distances of HOG-OLP:"))
         self._group = QButtonGroup(self)
         self.choices, self.forms = {}, {}
@@ -118,22 +119,14 @@ class SolverWidget(ProjectWidget):
             self.job.edit(self.project, label, run)
 
 
-class Fold(QWidget):
-    """A heading that shows and hides what is laid out in `content`; it starts closed."""
-
-    def __init__(self, title: str, tooltip: str) -> None:
-        super().__init__()
-        self._title, self._page = title, QWidget()
-        self.heading = tool_button(title, tooltip, self._update)
-        self.heading.setStyleSheet("QPushButton { text-align: left; }")
-        self.content = QVBoxLayout(self._page)
-        self.content.setContentsMargins(0, 0, 0, 0)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.heading)
-        layout.addWidget(self._page)
-        self._update()
-
-    def _update(self) -> None:
-        self._page.setVisible(self.heading.isChecked())
-        self.heading.setText(f"{'▾' if self.heading.isChecked() else '▸'} {self._title}")
+def _fold(title: str, tooltip: str) -> QCollapsible:
+    """Return a closed panel. Its content is hidden meanwhile, so that Tab does not enter it."""
+    fold = QCollapsible(title, expandedIcon="▼", collapsedIcon="▶")
+    fold.toggleButton().setToolTip(tooltip)
+    fold.layout().setContentsMargins(0, 0, 0, 0)
+    fold.setDuration(0)
+    fold.content().hide()
+    fold.toggled.connect(fold.content().setVisible)
+    # superqt holds the content to the height that it had on opening; a form may be longer.
+    fold.toggled.connect(lambda: fold.content().setMaximumHeight(2**24 - 1))
+    return fold
