@@ -124,7 +124,7 @@ def test_looks_return_with_their_section(model, show, spotted, told):
     )
     colors = points.face_color.copy()
     project.commit("Aside", edits.set_aside(project.arrangement, [1]))
-    assert points.data.tolist() == [[0, 1, 1], [1, 3, 3]]
+    assert points.data.tolist() == [[0, 1, 1], [2, 3, 3]]
     assert (shapes.shape_type, shapes.edge_width) == (["polygon"], [5])
     assert any(points.name in message for message in told())
     project.undo()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from napari.components import ViewerModel
 
-from slide_sequencer.model import Pose, Result, edits
+from slide_sequencer.model import Pose, Result, Work, edits
 from slide_sequencer.plugin import volume
 from slide_sequencer.plugin.tracker import tracker_of
 from slide_sequencer.project import Project
@@ -49,11 +49,12 @@ def test_slider_and_current_follow_each_other(model, show, images):
     np.testing.assert_array_equal(on_screen(layer), images[1])
 
 
-def test_setting_aside_the_last_plane_in_view_shows_its_neighbour(model, show, images):
+def test_removing_the_last_plane_in_view_shows_its_neighbour(model, show, images):
     project = show(images)
     layer = at_full_resolution(model.layers[0])
     project.current = 5
     project.commit("Aside", edits.set_aside(project.arrangement, [5]))
+    project.commit("Remove the gap", edits.set_aside(project.arrangement, [5]))
     assert model.dims.current_step[0] == project.current == 4
     np.testing.assert_array_equal(on_screen(layer), images[4])
 
@@ -119,6 +120,43 @@ def test_volume_follows_the_order_and_has_depth(model, show, images):
     assert layer.scale[0] == 1
     assert model.dims.current_step[0] == project.current == current
     assert layer.data[-1].shape == (6, 20, 25)
+
+
+def test_a_layer_that_returns_in_3d_shows_every_section(model, show, images):
+    show(images)
+    model.add_labels(np.zeros_like(images))
+    model.dims.ndisplay = 3
+    model.layers.append(layer := model.layers.pop(0))
+    layer.refresh()
+    np.testing.assert_array_equal(on_screen(layer), images)
+
+
+def test_a_layer_that_fails_in_3d_does_not_keep_the_volume_from_being_read(model, show, images):
+    def fail():
+        raise ValueError("too large for a texture")
+
+    model.dims.events.ndisplay.connect(fail)
+    show(images)
+    with pytest.raises(ValueError, match="texture"):
+        model.dims.ndisplay = 3
+    np.testing.assert_array_equal(model.layers[0].data[-1], images)
+
+
+def test_what_stands_in_for_the_volume_is_blank_and_never_replaces_it(images, monkeypatch):
+    stack, read, jobs = Stack(Result.as_read(read_series(images))), Stack.read, []
+    shown = volume.Volume(lambda key, work, done: jobs.append((work, done)), lambda: None)
+    shown.update(stack)
+
+    def overtaken(*arguments):
+        """Let the volume arrive while another thread of napari's is reading the stand-in."""
+        monkeypatch.undo()
+        work, done = jobs.pop()
+        done(work(Work()))
+        return read(*arguments)
+
+    monkeypatch.setattr(Stack, "read", overtaken)
+    assert np.unique(shown.get(stack)).tolist() == [230]
+    np.testing.assert_array_equal(shown.get(stack)[..., 0], images)
 
 
 def test_volume_fits_the_texture_limit(model, show):

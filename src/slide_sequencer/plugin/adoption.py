@@ -82,6 +82,7 @@ def read_stack(layers: Sequence[Image]) -> Series:
         "name": layer.name,
         "multiscale": True,
         "pixel_size": _micrometres(layer, -1),
+        "pixel_height": _micrometres(layer, -2),
         "spacing": _micrometres(layer, 0),
     }
     if len(layers) == 1:
@@ -111,6 +112,7 @@ def _from_images(layers: Sequence[Image]) -> Series:
             names=[layer.name],
             rgb=layer.rgb,
             pixel_size=_micrometres(layer, -1),
+            pixel_height=_micrometres(layer, -2),
         ).sections[0]
         for layer in layers
     ]

@@ -56,6 +56,9 @@ class SeriesView:
         self._take(planes)
         self.project.changed.connect(self._update)
         viewer.dims.events.ndisplay.connect(self._change_display)
+        # Ahead of the other layers, one of which may fail to change its display.
+        viewer.dims.events.ndisplay.connect(self._read_volume, position="first")
+        self._read_volume()
 
     @property
     def viewer(self) -> ViewerModel:
@@ -84,6 +87,7 @@ class SeriesView:
         """Stop following the project."""
         self.project.changed.disconnect(self._update)
         self.viewer.dims.events.ndisplay.disconnect(self._change_display)
+        self.viewer.dims.events.ndisplay.disconnect(self._read_volume)
         self.planes.volume = lambda: None
 
     def set_hidden(self, hidden: bool) -> None:
@@ -248,7 +252,6 @@ class SeriesView:
             own, stack = self._own_sizes, self.planes.stack
             if own.calibrated(stack) != own.calibrated(stack, in_3d=True):
                 notify("Depth is not to scale until the pixel size and thickness are entered.")
-        self._read_volume()
 
     def _read_volume(self) -> None:
         if self.viewer.dims.ndisplay == 3 and not self.provisional:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from slide_sequencer.model import Array, InputError, Work
+from slide_sequencer.model import Array, Work
+from slide_sequencer.plugin.messages import skipping_failure
 from slide_sequencer.stack import Stack
 
 #: The shortest limit on a side of a 3-D texture among the renderers that napari runs on.
@@ -30,24 +30,37 @@ class Volume:
     def __init__(self, run: Runner, on_read: Callable[[], None]) -> None:
         self._run, self._on_read = run, on_read
         self._array: Array | None = None
+        self._wanted: Stack | None = None
+        self._glass: Array | None = None
         self._planes: dict[Hashable, Array] = {}
 
     def get(self, stack: Stack) -> Array:
-        """Return the last volume that was read, or at first a single plane."""
-        if self._array is None:
-            self._array = self._read(stack, 1, Work())
-        return self._array
+        """Return the last volume that was read, or until then a single voxel of glass.
+
+        napari calls this from its status thread too, so it must never replace the volume.
+        """
+        if (array := self._array) is not None:
+            return array
+        if (glass := self._glass) is None:
+            corner = _plane(stack, 0, stack.level_count - 1)[:1, :1]
+            self._glass = glass = np.zeros((1, 1, 1, stack.shape[3]), stack.dtype)
+            glass[0] = corner if corner.size else 0
+        return glass
 
     def update(self, stack: Stack) -> None:
         """Read a stack with the runner: a few planes if it is the first time, and then all."""
-        self._request(stack, FIRST_PLANES if len(self._planes) <= 1 else MOST_PLANES)
+        self._request(stack, MOST_PLANES if self._planes else FIRST_PLANES)
 
     def forget(self) -> None:
         """Show nothing that is out of date when the volume is next needed."""
-        self._array = None
+        self._array = self._wanted = None
 
     def _request(self, stack: Stack, count: int) -> None:
+        self._wanted = stack
+
         def show(array: Array) -> None:
+            if self._wanted is not stack:  # The view has left 3-D, and may have been edited since.
+                return
             self._array = array
             self._on_read()
             if count < min(stack.shape[0], MOST_PLANES):
@@ -74,8 +87,7 @@ class Volume:
         volume = np.empty((count, *small.shape[1:]), small.dtype)
         for plane, key in zip(volume, keys, strict=True):
             plane[...] = known[key] if known[key].size else corner
-        if count > 1 or not self._planes:
-            self._planes = {key: volume[i] for i, key in enumerate(keys) if known[key].size}
+        self._planes = {key: volume[i] for i, key in enumerate(keys) if known[key].size}
         return volume
 
 
@@ -87,7 +99,7 @@ def _key(stack: Stack, position: int) -> Hashable:
     return content, stack.transform(section), stack.shape[1:], stack.pixel_type, stack.labels
 
 
-def _plane(stack: Stack, position: int) -> Array:
-    with suppress(InputError):
-        return stack.read(position)
-    return np.empty(0)
+def _plane(stack: Stack, position: int, level: int = 0) -> Array:
+    with skipping_failure(f"position {position + 1}"):
+        return stack.read(position, level)
+    return np.empty((0, 0, 0))

@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from qtpy.QtCore import QObject, QTimer
 
@@ -22,7 +23,6 @@ class Assessor(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._project: Project | None = None
-        self._assessed: tuple[object, ...] | None = None
         self._complaint = ""
         self._holds = 0
         self._latest = Latest(self)
@@ -39,21 +39,19 @@ class Assessor(QObject):
     def follow(self, project: Project | None) -> None:
         """Look after another project. One that comes with its scores and poses keeps them."""
         self._project = project
-        complete = project is not None and _is_complete(project.result)
-        self._assessed = _inputs(project.result) if project and complete else None
         self.refresh()
 
     def refresh(self) -> None:
         """Score again soon, if anything has changed that counts."""
         self._latest.cancel()
         self._timer.stop()
-        if self._project and not self._holds and _inputs(self._project.result) != self._assessed:
+        if self._project and not self._holds and not self._project.result.is_assessed:
             self._timer.start()
 
     def note_change(self, previous: Result) -> None:
         """React to a new result of the project."""
-        if self._project and _inputs(self._project.result) != _inputs(previous):
-            self._assessed = None
+        result = self._project.result if self._project else previous
+        if (result.inputs, result.is_assessed) != (previous.inputs, previous.is_assessed):
             self.refresh()
 
     def wait_for(self, task: Task) -> None:
@@ -71,10 +69,7 @@ class Assessor(QObject):
         assert project is not None
         start = project.result
 
-        def take(assessed: Result) -> None:
-            self._assessed = _inputs(start)
-            project.take_scores(start, assessed)
-
+        take = partial(project.take_scores, start)
         self._latest.start(lambda work: _assess(start, work), take, self._complain)
 
     def _complain(self, error: Exception) -> None:
@@ -86,14 +81,3 @@ class Assessor(QObject):
 def _assess(result: Result, work: Work) -> Result:
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) - 1)) as executor:  # One is the window's.
         return assess(result, work=replace(work, executor=executor))
-
-
-def _inputs(result: Result) -> tuple[object, ...]:
-    settings = result.settings
-    return result.series.sections, result.arrangement, settings.channel, settings.mask
-
-
-def _is_complete(result: Result) -> bool:
-    arrangement = result.arrangement
-    scored = all(join in result.scores for join in arrangement.joins)
-    return scored and all(section in result.poses for section in arrangement.placed)

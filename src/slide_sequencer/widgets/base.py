@@ -90,9 +90,7 @@ class ProjectWidget(QWidget):
 
     def showEvent(self, event: QShowEvent | None) -> None:
         super().showEvent(event)
-        dock = self.parentWidget()
-        while dock is not None and not isinstance(dock, QDockWidget):
-            dock = dock.parentWidget()
+        dock = dock_of(self)
         if dock is not None and dock is not self._dock:  # Qt shows the tabs behind, off screen
             self._dock = dock
             dock.visibilityChanged.connect(self._set_front)
@@ -117,6 +115,13 @@ class ProjectWidget(QWidget):
         hidden.hide()  # First, or the dock grows to hold both.
         shown.show()
         self.on_project()
+
+
+def dock_of(widget: QWidget | None) -> QDockWidget | None:
+    """Return the dock that a widget lies in, if any."""
+    while widget is not None and not isinstance(widget, QDockWidget):
+        widget = widget.parentWidget()
+    return widget
 
 
 def _scrolling(body: QWidget) -> QScrollArea:

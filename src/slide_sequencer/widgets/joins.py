@@ -14,7 +14,7 @@ class ShownJoin(NamedTuple):
     Attributes
     ----------
     confidence
-        None until the join has been scored.
+        The probability that it is right; None until the join has been scored.
     marks
         Its signs, the most pressing first.
     """
@@ -30,7 +30,7 @@ class ShownJoin(NamedTuple):
         """The state of the join in a few words."""
         words = [mark.meaning for mark in self.marks]
         if self.confidence is not None:
-            words.insert(0, f"{self.confidence:.0%} confidence")
+            words.insert(0, f"{percent(self.confidence)} likely right")
         return ", ".join(words).capitalize() or "Not scored yet"
 
 
@@ -92,6 +92,11 @@ class Joins:
             return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
         unknown = any(join.confidence is None and not join.marks for join in self.after.values())
         return "Not scored yet" if unknown else "No doubts"
+
+
+def percent(probability: float) -> str:
+    """Return a probability as text, never rounded to a certainty."""
+    return f"{min(max(probability, 0.01), 0.99):.0%}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,7 +13,6 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPolygonF, QTransform
 
 from slide_sequencer.model import (
     Array,
-    InputError,
     MaskSettings,
     Pose,
     Result,
@@ -23,6 +22,7 @@ from slide_sequencer.model import (
     Transform,
     Work,
 )
+from slide_sequencer.plugin.messages import skipping_failure
 from slide_sequencer.readers import thumbnail
 from slide_sequencer.readers.masks import series_polarity
 from slide_sequencer.tissue.background import rim, to_grey
@@ -177,10 +177,9 @@ def _load_some(wanted: dict[_Key, tuple[Section, _Maker]], work: Work) -> dict[_
     pictures, deadline = {}, time.monotonic() + BATCH_TIME
     for done, (key, (section, make)) in enumerate(wanted.items()):
         work.report("Thumbnails", done, len(wanted))
-        try:
+        pictures[key] = Picture(QImage(), QColor("grey"), QPolygonF(WHOLE))
+        with skipping_failure(section.name):
             pictures[key] = make(section, key.side)
-        except InputError:
-            pictures[key] = Picture(QImage(), QColor("grey"), QPolygonF(WHOLE))
         if time.monotonic() > deadline:
             break
     return pictures

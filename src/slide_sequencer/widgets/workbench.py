@@ -7,11 +7,11 @@ from pkgutil import resolve_name
 import napari
 from napari import Viewer
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+from qtpy.QtWidgets import QMainWindow, QTabBar, QTabWidget, QWidget
 
 from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.widgets import commands
-from slide_sequencer.widgets.base import ProjectWidget
+from slide_sequencer.widgets.base import ProjectWidget, dock_of
 from slide_sequencer.widgets.worker import let_draw
 
 #: The class of each dock, in the order of the work.
@@ -48,15 +48,15 @@ def show_dock(viewer: Viewer, name: str) -> QWidget:
             tabify=beside,
         )
         dock.setWindowTitle(name)
-    _dock_of(widget).show()
-    _dock_of(widget).raise_()
+    dock_of(widget).show()
+    dock_of(widget).raise_()
     return widget
 
 
 def open_workbench(viewer: Viewer) -> dict[str, QWidget]:
     """Open all docks, the Strip below and the others as tabs, and return their widgets by name."""
     widgets = {name: show_dock(viewer, name) for name in DOCKS}
-    solver, strip = _dock_of(widgets["Solver"]), _dock_of(widgets["Strip"])
+    solver, strip = dock_of(widgets["Solver"]), dock_of(widgets["Strip"])
     window = solver.parentWidget()
     assert isinstance(window, QMainWindow)
     window.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.North)
@@ -92,7 +92,7 @@ def launch(path: Path | None = None) -> None:
     """Run napari with all docks, on a folder, stack, table or project file, or on the sample."""
     viewer = napari.Viewer(title="Slide Sequencer", show=False)
     viewer.show()
-    window = _dock_of(show_dock(viewer, next(iter(DOCKS)))).window()
+    window = dock_of(show_dock(viewer, next(iter(DOCKS)))).window()
     screen = window.screen().availableGeometry()
     if screen.width() <= WINDOW_SIZE[0] or screen.height() <= WINDOW_SIZE[1]:
         window.showMaximized()
@@ -108,7 +108,3 @@ def launch(path: Path | None = None) -> None:
 
     QTimer.singleShot(0, start)
     napari.run()
-
-
-def _dock_of(widget: QWidget | None) -> QDockWidget:
-    return widget if isinstance(widget, QDockWidget) else _dock_of(widget.parentWidget())

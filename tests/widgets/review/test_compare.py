@@ -48,7 +48,7 @@ def test_a_misplaced_section_goes_home_in_one_click(
     project.go_to(11)
     settle()
     press("N")
-    assert re.fullmatch(r"Join 14–15: \d+% confidence, doubtful.*", compare.verdict.text())
+    assert re.fullmatch(r"Join 14–15: \d+% likely right, doubtful.*", compare.verdict.text())
     best = compare.places.buttons[1][0]
     qtbot.waitUntil(best.isEnabled, timeout=60_000)
     assert best.text().startswith("after 4\n")
@@ -61,7 +61,7 @@ def test_confirming_walks_through_the_doubts(compare, strip, press):
     press("N", "Return")
     assert compare.view.pair == (9, 10)
     press("Return")
-    assert compare.verdict.text() == "Join 10–11: 20% confidence, confirmed"
+    assert compare.verdict.text() == "Join 10–11: 20% likely right, confirmed"
     assert strip.bar.doubt_count.text() == "No doubts"
     QTest.mouseClick(compare.view, LEFT, PLAIN, compare.view.panes()[1].center().toPoint())
     press("M")

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtGui import QColor, QTextDocumentFragment
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QApplication, QDialog, QSpinBox
+from qtpy.QtWidgets import QApplication, QDialog
 
-from slide_sequencer.model import Result, edits
+from slide_sequencer.model import JoinScore, Pose, Result, edits
 from slide_sequencer.readers import read_series
+from slide_sequencer.widgets import assessor
 from slide_sequencer.widgets.marks import DOUBTFUL
 from slide_sequencer.widgets.strip.tiles import GUTTER, badges
 
@@ -87,7 +87,7 @@ def test_correcting_by_keys(strip, press, answer, numbers, messages):
     answer("15")
     assert project.undo_label == "Turn all sections by 15°"
     press("Ctrl+Z", "Del")
-    assert numbers(project)[:4] == [0, 2, 4, 3]
+    assert numbers(project)[:5] == [0, 2, 0, 4, 3]
     assert strip.tray.title.text() == "Set aside (1)"
     press("Ctrl+A", "Del")
     assert messages == ["At least one section must stay in the stack."]
@@ -138,22 +138,71 @@ def test_finding_doubts(strip, viewer, press, tile):
     assert 18 in strip.view.visible_rows()
 
 
-def test_keys_on_the_canvas_leave_other_work_alone(strip, viewer, press, dock, qtbot):
-    project = strip.project
-    canvas = strip.window().findChild(QOpenGLWidget)
-    canvas.setFocus()
-    press("N", "Ctrl+Right", "Ctrl+Z", "Return")
-    assert (project.undo_label, project.current) == ("Confirm join 3–4", 9)
+def test_setting_aside_shows_a_gap_that_bringing_back_fills(
+    strip, viewer, sections, press, numbers, settle
+):
+    project, planes = strip.project, viewer.layers[0].data[0]
+    project.go_to(4)
+    press("Del", "Home", "Shift+R")
+    assert numbers(project)[14:17] == [6, 0, 4]
+    assert strip.view.order.index(15).data() == "Gap for s5, which is set aside"
+    assert (len(planes), np.ptp(planes[15], axis=(0, 1)).max()) == (20, 0)
+    strip.tray.setCurrentRow(0)
+    strip.action["bring_back"].trigger()
+    settle()
+    assert (numbers(project), project.current) == (list(range(20, 0, -1)), 15)
+    np.testing.assert_array_equal(planes[15], sections[4])
 
-    field = QSpinBox()
-    viewer.window.add_dock_widget(field)
-    qtbot.waitUntil(field.isVisible)
-    field.setFocus()
-    press("Return")
-    viewer.add_points(ndim=3)
-    canvas.setFocus()
-    press("M", "Ctrl+Z")
-    assert project.undo_label == "Confirm join 3–4"
+
+def test_a_duplicate_leaves_no_gap(strip, open_series, result, press, numbers):
+    twice = {result.arrangement.joins[4]: JoinScore(0.9, False, "duplicate")}
+    project = open_series(replace(result, scores={**result.scores, **twice}))
+    project.go_to(5)
+    press("Del")
+    assert numbers(project)[3:7] == [4, 5, 7, 8]
+
+
+def tooltip_of(strip, row):
+    tip = strip.view.order.index(row).data(Qt.ItemDataRole.ToolTipRole)
+    return QTextDocumentFragment.fromHtml(tip).toPlainText()
+
+
+def test_stains_show_where_there_are_several_and_can_be_corrected(
+    strip, answer, settle, monkeypatch
+):
+    project, placed, scored = strip.project, strip.project.arrangement.placed, []
+
+    def find(stains):
+        project.take_scores(project.result, replace(project.result, stains=stains))
+        for _ in range(3):
+            picture = strip.view.viewport().grab().toImage()
+            settle()
+        return picture
+
+    plain = find({})
+    assert find(dict.fromkeys(placed, "purple")) == plain
+    assert "Stain" not in tooltip_of(strip, 0)
+    assert find({**project.result.stains, placed[1]: "brown"}) != plain
+    assert "Stain: purple" in tooltip_of(strip, 0)
+
+    monkeypatch.setattr(assessor, "assess", lambda result, work: scored.append(result) or result)
+    project.selection = [2, 3]
+    strip.action["set_stain"].trigger()
+    answer("Brown ")
+    settle()
+    assert [project.result.stain(s) for s in placed[:5]] == ["purple", *["brown"] * 3, "purple"]
+    assert "Stain: brown, set by hand" in tooltip_of(strip, 2)
+    assert [result.stain(placed[3]) for result in scored] == ["brown"]
+    project.undo()
+    assert (project.result.stain(placed[3]), project.undo_label) == ("purple", None)
+
+
+def test_a_scaled_section_says_so(strip):
+    result = strip.project.result
+    poses = {**result.poses, result.arrangement.placed[1]: Pose(scale=0.5)}
+    strip.project.take_scores(result, replace(result, poses=poses))
+    assert "another magnification; Aligned shows it at 50%" in tooltip_of(strip, 1)
+    assert "magnification" not in tooltip_of(strip, 0)
 
 
 def test_find_by_name_and_the_tray(strip, press, numbers, settle):
@@ -227,7 +276,9 @@ def test_other_series_and_none(strip, viewer, open_series, sections, press, sett
     name = "<b>a</b> & b"
     series = read_series(sections[:2], names=[name, "c"])
     result = Result.as_read(series)
-    open_series(replace(result, arrangement=edits.set_aside(result.arrangement, [1])))
+    open_series(
+        replace(result, arrangement=edits.set_aside(edits.set_aside(result.arrangement, [1]), [1]))
+    )
     press("N", "Return", "K", "B", "Ctrl+Right", "R")
     assert (strip.view.order.rowCount(), strip.project.undo_label) == (1, None)
     tip = strip.view.order.index(0).data(Qt.ItemDataRole.ToolTipRole)

@@ -12,7 +12,7 @@ def test_the_manual_lists_every_action_with_its_keys():
     manual = (Path(__file__).parents[3] / "docs" / "review.md").read_text(encoding="utf-8")
     expected = [
         f"| {menu} | {row.text} | {', '.join(f'`{key}`' for key in row.keys)}"
-        f"{' •' if row.canvas else ''} | {row.tip} |"
+        f"{' •' if row.reach else ''} | {row.tip} |"
         for menu, groups in MENUS.items()
         for group in groups
         for row in group
@@ -34,7 +34,7 @@ def test_keys_are_clear_of_those_of_napari(strip, viewer):
     for row in ACTIONS.values():
         for key in map(QKeySequence, row.keys):
             assert key.toString() not in {"", *everywhere}
-            if row.canvas:
+            if row.reach:
                 binding = qkeysequence2modelkeybinding(key)
                 assert binding in viewer.keymap
                 assert binding not in Image.class_keymap

@@ -3,11 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from qtpy.QtCore import QObject, QPointF
+from qtpy.QtCore import QObject, QPointF, QSize
 
 from slide_sequencer.model import InputError, Pose, Result
 from slide_sequencer.readers import read_series, thumbnail
 from slide_sequencer.stack import Stack
+from slide_sequencer.widgets.segmentation.gallery import Gallery
 from slide_sequencer.widgets.thumbnails import Thumbnails, placement
 
 
@@ -45,7 +46,28 @@ def test_reading_is_off_the_gui_thread_and_a_bad_file_is_read_once(owner, result
     assert threads[0] is not threading.main_thread()
 
 
-@pytest.mark.parametrize("pose", [Pose(30, False, 5, -8), Pose(-110, True, -3, 12)])
+@pytest.mark.parametrize("error", [InputError("gone"), MemoryError(), ValueError("a fault")])
+def test_one_failed_picture_does_not_stop_the_rest(owner, result, qtbot, error):
+    class Failing:
+        def read(self, level, region):
+            raise error
+
+    bad, good = replace(result.sections[0], pixels=Failing(), content="bad"), result.sections[1]
+    thumbnails = Thumbnails(owner)
+    qtbot.waitUntil(lambda: all([thumbnails.get(bad, 100), thumbnails.get(good, 100)]))
+    assert [thumbnails.get(section, 100).image.isNull() for section in (bad, good)] == [True, False]
+    assert load(thumbnails, result.sections[2], qtbot).image.width() == 128
+
+    qtbot.addWidget(gallery := Gallery(QSize(64, 64)))
+    gallery.resize(400, 200)
+    gallery.show()
+    gallery.set_sections([bad, good], ["bad", "good"], lambda section: [])
+    qtbot.waitUntil(lambda: not gallery.item(1).icon().isNull())
+
+
+@pytest.mark.parametrize(
+    "pose", [Pose(30, False, 5, -8), Pose(10, scale=0.5), Pose(-110, True, -3, 12)]
+)
 def test_pictures_lie_as_in_the_stack(pose):
     result = Result.as_read(read_series([np.zeros((40, 60), np.uint8)] * 2))
     section = result.sections[0]

@@ -1,19 +1,12 @@
 """The base of Strip and Compare: a dock that offers the table's actions."""
 
 import html
-from functools import partial
 from typing import ClassVar, cast
 
-from app_model.backends.qt import qkeysequence2modelkeybinding
 from napari import Viewer
-from napari.layers import Image
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QAction, QKeySequence
 from qtpy.QtWidgets import (
-    QAbstractSpinBox,
-    QApplication,
-    QComboBox,
-    QLineEdit,
     QMenu,
     QSizePolicy,
     QToolButton,
@@ -22,6 +15,7 @@ from qtpy.QtWidgets import (
 from slide_sequencer.model import InputError, Result
 from slide_sequencer.widgets import dialogs, workbench
 from slide_sequencer.widgets.actions import gestures
+from slide_sequencer.widgets.actions.keys import bind_window_keys
 from slide_sequencer.widgets.actions.table import ACTIONS, Action
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.joins import Joins
@@ -65,7 +59,7 @@ class ReviewDock(ProjectWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.thumbnails = Thumbnails(self)
         self.action = {name: self._make(row) for name, row in ACTIONS.items()}
-        _bind_canvas_keys(self.viewer)
+        bind_window_keys(self.viewer, _trigger)
 
     def zoom(self, steps: float) -> None:
         """Enlarge what the dock shows, or shrink it for negative `steps`."""
@@ -83,8 +77,11 @@ class ReviewDock(ProjectWidget):
             workbench.show_dock(self.viewer, "Compare")
 
     def accept(self) -> None:
-        """Confirm the join in view and show the next doubt."""
-        if self.project is not None:
+        """Confirm the join that Compare shows and go to the next doubt, or else show it first."""
+        compare = workbench.find_dock(self.viewer, "Compare")
+        if not (compare and compare.in_front):
+            workbench.show_dock(self.viewer, "Compare")
+        elif self.project is not None:
             gestures.confirm_in_view(self.project, self.joins)
             self.go_to_doubt(forwards=True)
 
@@ -150,6 +147,7 @@ class ReviewDock(ProjectWidget):
         action.setCheckable(row.checked is not None)
         action.setShortcuts([QKeySequence(key) for key in row.keys])
         action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        action.setAutoRepeat(row.repeats)
         action.setShortcutVisibleInContextMenu(True)
         action.setData(row.name)
         action.triggered.connect(self._perform)
@@ -178,21 +176,7 @@ def tooltip(text: str, key: str = "") -> str:
     return f"<p style='white-space: pre'>{lines}</p>"
 
 
-def _bind_canvas_keys(viewer: Viewer) -> None:
-    """Take the keys that napari, the user and other plugins have left free."""
-    for row in ACTIONS.values():
-        for key in row.keys if row.canvas else ():
-            binding = qkeysequence2modelkeybinding(QKeySequence(key))
-            if binding not in viewer.keymap and binding not in viewer.class_keymap:
-                viewer.bind_key(binding, partial(_on_canvas_key, row.name))
-
-
-def _on_canvas_key(name: str, viewer: Viewer) -> None:
-    # napari passes on what a field ignores, such as the Enter that ends a number. And whoever
-    # is drawing points or labels does not mean the sections.
-    typing = isinstance(QApplication.focusWidget(), QAbstractSpinBox | QComboBox | QLineEdit)
-    if typing or not all(isinstance(layer, Image) for layer in viewer.layers.selection):
-        return
+def _trigger(viewer: Viewer, name: str) -> None:
     docks = [d for d in viewer.window.dock_widgets.values() if isinstance(d, ReviewDock)]
     if docks:  # preferably one whose poses are those of the canvas
         min(docks, key=lambda dock: dock.ALIGNED).action[name].trigger()

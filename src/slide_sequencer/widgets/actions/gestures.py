@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from slide_sequencer.model import Join, SectionId, edits
+from slide_sequencer.model import Join, Result, SectionId, edits
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.joins import Joins, counted
 
@@ -29,6 +29,7 @@ def travel(project: Project, step: Callable[[], None]) -> None:
         joins = old.confirmed ^ new.confirmed
         changed = {a for a, join in zip(new.placed, new.joins, strict=False) if join in joins}
         changed.update(section for section, _ in old.hand_poses.items() ^ new.hand_poses.items())
+        changed.update(section for section, _ in old.stains.items() ^ new.stains.items())
     else:
         returned = old.aside.keys() - new.aside.keys()
         changed = returned or set().union(*set(old.joins) ^ set(new.joins))
@@ -78,15 +79,16 @@ def sort_by_name(project: Project) -> None:
 
 
 def set_aside(project: Project, indices: Collection[int]) -> None:
-    """Move sections to the tray and remove gaps, then show the join that closes over them."""
-    verb = "Set aside" if edits.sections_at(project.arrangement, indices) else "Remove"
-    label = f"{verb} {named(project, indices)}"
-    project.commit(label, edits.set_aside(project.arrangement, indices))
+    """Move sections to the tray, leaving gaps unless they are duplicates, and remove gaps."""
+    sections = edits.sections_at(project.arrangement, indices)
+    label = f"{'Set aside' if sections else 'Remove'} {named(project, indices)}"
+    duplicates = project.result.duplicates(sections)
+    project.commit(label, edits.set_aside(project.arrangement, indices, duplicates=duplicates))
     project.go_to(min(indices))
 
 
-def bring_back(project: Project, sections: Sequence[SectionId], boundary: int) -> None:
-    """Put sections from the tray at a boundary, and show them there."""
+def bring_back(project: Project, sections: Sequence[SectionId], boundary: int | None) -> None:
+    """Put sections from the tray at a boundary or else into their gaps, and show them there."""
     label = f"Bring back {counted(len(sections), 'section')}"
     project.commit(label, edits.bring_back(project.arrangement, sections, boundary))
     show(project, sections)
@@ -115,6 +117,19 @@ def insert_gap(project: Project) -> None:
     boundary = project.current + 1
     label = f"Insert a gap at position {boundary + 1}"
     project.commit(label, edits.insert_gap(project.arrangement, boundary))
+
+
+def set_stain(project: Project, indices: Collection[int], name: str) -> None:
+    """Name the stain of some sections, in the spelling that the series has for it, if any."""
+    name = " ".join(name.split())
+    name = next((known for known in stains(project.result) if known.lower() == name.lower()), name)
+    label = f"{'Set' if name else 'Reset'} the stain of {named(project, indices)}"
+    project.commit(label, edits.set_stain(project.arrangement, indices, name))
+
+
+def stains(result: Result) -> list[str]:
+    """Return the names of the stains in the stack, sorted."""
+    return sorted({result.stain(section) for section in result.arrangement.placed} - {""})
 
 
 def chosen_joins(project: Project, joins: Joins) -> list[Join]:

@@ -1,9 +1,10 @@
-"""The small dialogs of the actions that need a number. None of them blocks its caller."""
+"""The small dialogs of the actions that need a number or a name. None of them blocks its caller."""
 
 from collections.abc import Callable
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
+    QComboBox,
     QDialog,
     QDialogButtonBox,
     QDoubleSpinBox,
@@ -12,6 +13,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from slide_sequencer.model import edits
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.dialogs import plain_label
@@ -39,6 +41,24 @@ def angle(parent: QWidget, turn: Callable[[float], None]) -> None:
     box.setDecimals(1)
     box.setSuffix("°")
     _prompt(parent, "Turn", {"Clockwise by": box}, lambda: turn(box.value()))
+
+
+def stain(parent: QWidget, project: Project) -> None:
+    """Ask for the stain of the chosen sections, and name it."""
+    indices, result = gestures.chosen(project), project.result
+    box = QComboBox()
+    box.setEditable(True)
+    box.setCompleter(None)  # It would turn "H" into "H&E".
+    box.addItems(gestures.stains(result))
+    box.setCurrentText(result.stain(edits.sections_at(result.arrangement, indices)[0]))
+    box.lineEdit().setPlaceholderText("As the images show it")
+    _prompt(
+        parent,
+        f"Stain of {gestures.named(project, indices)}",
+        {"Stain": box},
+        lambda: gestures.set_stain(project, indices, box.currentText()),
+        note="Choose a stain or type a name. Sections with one name count as stained alike.",
+    )
 
 
 def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") -> None:
@@ -69,7 +89,7 @@ def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") ->
 def _prompt(
     parent: QWidget,
     title: str,
-    fields: dict[str, QSpinBox | QDoubleSpinBox],
+    fields: dict[str, QSpinBox | QDoubleSpinBox | QComboBox],
     on_accept: Callable[[], None],
     *,
     note: str = "",
@@ -94,4 +114,4 @@ def _prompt(
     dialog.open()
     first = next(iter(fields.values()))
     first.setFocus()
-    first.selectAll()
+    (first.lineEdit() if isinstance(first, QComboBox) else first).selectAll()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from slide_sequencer.widgets import commands
 from slide_sequencer.widgets.actions import gestures, prompts
@@ -23,8 +23,11 @@ class Action:
         A shorter text for a button.
     dock
         The dock that carries the action out, if only one can.
-    canvas
-        Whether the keys also work in the rest of the window.
+    reach
+        Where the keys work besides the Strip and Compare: on the canvas, also in the plugin's
+        other docks, or anywhere in the window.
+    repeats
+        Whether holding a key down repeats the action.
     """
 
     name: str
@@ -36,7 +39,8 @@ class Action:
     enabled: Callable[[Any], object] | None = None
     checked: Callable[[Any], bool] | None = None
     dock: str = ""
-    canvas: bool = False
+    reach: Literal["", "canvas", "docks", "anywhere"] = ""
+    repeats: bool = False
 
 
 def _on_section(dock: Any) -> bool:
@@ -88,8 +92,8 @@ MENUS: dict[str, list[list[Action]]] = {
             _command("open_project", "Open project…", "Open a project file or an order table"),
         ],
         [
-            _command("save", "Save", "Save the order and every edit in a small project file",
-                     "Ctrl+Shift+S", canvas=True),
+            _command("save", "Save", "Save the order, edits and drawings in a project file",
+                     "Ctrl+Shift+S", reach="anywhere"),
             _command("save_as", "Save as…", "Save the work under another name"),
             _command("restore_autosave", "Restore unsaved work…",
                      "Go back to the edits that were kept automatically"),
@@ -110,33 +114,39 @@ MENUS: dict[str, list[list[Action]]] = {
         [
             Action("undo", "Undo", "Take back the last edit",
                    lambda d: gestures.travel(d.project, d.project.undo),
-                   ("Ctrl+Z",), enabled=lambda d: d.project.undo_label, canvas=True),
+                   ("Ctrl+Z",), enabled=lambda d: d.project.undo_label, reach="docks",
+                   repeats=True),
             Action("redo", "Redo", "Make the undone edit again",
                    lambda d: gestures.travel(d.project, d.project.redo),
-                   ("Ctrl+Shift+Z",), enabled=lambda d: d.project.redo_label, canvas=True),
+                   ("Ctrl+Shift+Z",), enabled=lambda d: d.project.redo_label, reach="docks",
+                   repeats=True),
         ],
         [
             Action("earlier", "Move earlier", "Move the selection one place to the left",
-                   lambda d: gestures.nudge(d.project, -1), ("Ctrl+Left",), canvas=True),
+                   lambda d: gestures.nudge(d.project, -1), ("Ctrl+Left",), reach="docks",
+                   repeats=True),
             Action("later", "Move later", "Move the selection one place to the right",
-                   lambda d: gestures.nudge(d.project, 1), ("Ctrl+Right",), canvas=True),
+                   lambda d: gestures.nudge(d.project, 1), ("Ctrl+Right",), reach="docks",
+                   repeats=True),
             Action("move_to", "Move to position…", "Move the selection to a position by number",
                    lambda d: prompts.position(d, d.project), ("J",)),
             Action("reverse", "Reverse selection", "Reverse the order of the selected sections",
                    lambda d: gestures.reverse(d.project), ("R",), "Reverse",
-                   enabled=lambda d: len(d.project.selection) > 1, canvas=True),
+                   enabled=lambda d: len(d.project.selection) > 1, reach="docks"),
         ],
         [
             Action("set_aside", "Set aside",
-                   "Move the selected sections to the tray, and remove selected gaps",
+                   "Move the selected sections to the tray, leaving gaps; remove selected gaps",
                    lambda d: gestures.set_aside(d.project, chosen(d.project)),
                    ("Del", "Backspace")),
             Action("bring_back", "Bring back",
-                   "Put the sections selected in the tray where they fit best",
+                   "Put the sections selected in the tray into their gaps, or where they fit best",
                    lambda d: d.bring_back(), enabled=lambda d: d.tray.chosen(), dock="Strip"),
             Action("insert_gap", "Insert gap",
                    "Insert a blank plane after this section, for one that was lost",
-                   lambda d: gestures.insert_gap(d.project), ("G",), "Gap", canvas=True),
+                   lambda d: gestures.insert_gap(d.project), ("G",), "Gap", reach="docks"),
+            Action("set_stain", "Set stain…", "Correct the stain of the selected sections",
+                   lambda d: prompts.stain(d, d.project), enabled=_on_section),
         ],
         [
             Action("reverse_all", "Reverse series", "Reverse the order of all sections",
@@ -149,15 +159,15 @@ MENUS: dict[str, list[list[Action]]] = {
         [
             Action("next_doubt", "Next doubt", "Go to the next join that deserves a look",
                    lambda d: d.go_to_doubt(forwards=True), ("N",), "›",
-                   enabled=lambda d: d.joins.doubts, canvas=True),
+                   enabled=lambda d: d.joins.doubts, reach="docks", repeats=True),
             Action("previous_doubt", "Previous doubt",
                    "Go to the previous join that deserves a look",
                    lambda d: d.go_to_doubt(forwards=False), ("P", "Shift+N"), "‹",
-                   enabled=lambda d: d.joins.doubts, canvas=True),
+                   enabled=lambda d: d.joins.doubts, reach="docks", repeats=True),
             Action("accept", "Confirm and go on",
-                   "Confirm the join in view, and go to the next doubt",
+                   "Confirm the join that Compare shows, and go to the next doubt",
                    lambda d: d.accept(), ("Return", "Enter"), "Confirm and go on  ↵",
-                   enabled=lambda d: d.joins.after, canvas=True),
+                   enabled=lambda d: d.joins.after, reach="canvas"),
         ],
         [
             Action("confirm", "Confirmed",
@@ -165,29 +175,29 @@ MENUS: dict[str, list[list[Action]]] = {
                    "every run keeps confirmed joins",
                    lambda d: gestures.toggle_confirmed(d.project, d.joins), ("K",),
                    enabled=lambda d: d.joins.after,
-                   checked=lambda d: gestures.is_confirmed(d.project, d.joins), canvas=True),
+                   checked=lambda d: gestures.is_confirmed(d.project, d.joins), reach="canvas"),
             _pin("first"),
             _pin("last"),
         ],
         [
             Action("select_block", "Select block",
                    "Select the sections between the doubtful joins on either side",
-                   lambda d: gestures.select_block(d.project, d.joins), ("B",), canvas=True),
+                   lambda d: gestures.select_block(d.project, d.joins), ("B",), reach="docks"),
             Action("select_all", "Select all", "Select the whole series",
                    lambda d: gestures.select_all(d.project), ("Ctrl+A",)),
             Action("find", "Find by name", "Go to a section by a part of its name",
-                   lambda d: d.bar.find_box.begin(), ("Ctrl+F",), dock="Strip", canvas=True),
+                   lambda d: d.bar.find_box.begin(), ("Ctrl+F",), dock="Strip", reach="docks"),
         ],
     ],
     "Pose": [
         [
             Action("mirror", "Mirror", "Turn the selected sections over, left to right",
                    lambda d: gestures.mirror(d.project, chosen(d.project), aligned=d.ALIGNED),
-                   ("M",), enabled=_on_section, canvas=True),
+                   ("M",), enabled=_on_section, reach="docks"),
             Action("turn_right", "Turn right", "Turn the selected sections 90° clockwise",
-                   _turn(90), ("T",), "Turn", enabled=_on_section, canvas=True),
+                   _turn(90), ("T",), "Turn", enabled=_on_section, reach="docks"),
             Action("turn_left", "Turn left", "Turn the selected sections 90° anticlockwise",
-                   _turn(-90), ("Shift+T",), enabled=_on_section, canvas=True),
+                   _turn(-90), ("Shift+T",), enabled=_on_section, reach="docks"),
             Action("turn_by", "Turn by…", "Turn the selected sections by any angle",
                    lambda d: prompts.angle(d, lambda degrees: _turn(degrees)(d)),
                    enabled=_on_section),
@@ -212,15 +222,16 @@ MENUS: dict[str, list[list[Action]]] = {
             Action("aligned", "Aligned",
                    "Show and export the stack aligned, with face-down sections turned over",
                    lambda d: d.toggle_aligned(), ("A",),
-                   checked=lambda d: d.project.result.settings.aligned, dock="Strip", canvas=True),
+                   checked=lambda d: d.project.result.settings.aligned, dock="Strip",
+                   reach="docks"),
             _option("as_scanned", "Thumbnails as scanned",
                     "Show the thumbnails without any alignment, flip or turn"),
         ],
         [
             Action("zoom_in", "Zoom in", "Enlarge the thumbnails, or the two in Compare",
-                   lambda d: d.zoom(1), ("+", "="), "+"),
+                   lambda d: d.zoom(1), ("+", "="), "+", repeats=True),
             Action("zoom_out", "Zoom out", "Shrink the thumbnails, or the two in Compare",
-                   lambda d: d.zoom(-1), ("-",), "−"),
+                   lambda d: d.zoom(-1), ("-",), "−", repeats=True),
             _option("grid", "Grid", "Wrap the strip into rows", "W"),
             _option("side_view", "Side view",
                     "Cut through the aligned stack, where a misplaced section shows as a line",
@@ -231,7 +242,7 @@ MENUS: dict[str, list[list[Action]]] = {
         [
             Action("next_mode", "Next comparison",
                    "Switch Compare between side by side, overlay and flicker",
-                   lambda d: d.next_mode(), ("F",), dock="Compare", canvas=True),
+                   lambda d: d.next_mode(), ("F",), dock="Compare", reach="docks"),
         ],
     ],
 }
@@ -246,6 +257,6 @@ CONTEXT_MENU = [
         "move_to select_block reverse",
         "mirror turn_right turn_left reset_pose",
         "confirm pin_first pin_last",
-        "insert_gap set_aside",
+        "insert_gap set_aside set_stain",
     )
 ]

@@ -2,11 +2,19 @@
 
 from napari import Viewer
 from qtpy.QtCore import QSize, Qt
-from qtpy.QtWidgets import QButtonGroup, QHBoxLayout, QSizePolicy, QToolButton, QVBoxLayout
+from qtpy.QtWidgets import (
+    QApplication,
+    QButtonGroup,
+    QHBoxLayout,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+)
 
 from slide_sequencer.model import Join, Result
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.actions.table import ACTIONS
+from slide_sequencer.widgets.base import dock_of
 from slide_sequencer.widgets.compare.places import BestPlaces
 from slide_sequencer.widgets.compare.view import MODES, CompareView
 from slide_sequencer.widgets.dialogs import plain_label
@@ -85,6 +93,10 @@ class CompareWidget(ReviewDock):
         self.view.update()
 
     def on_front(self) -> None:
+        # A click on the tab leaves the keyboard in the dock that it hides, or in the layer list.
+        dock = dock_of(QApplication.focusWidget())
+        if self.in_front and dock and not dock.findChild(ReviewDock):
+            self.setFocus()
         self._show_join()
 
     def _set_mode(self, number: int) -> None:

@@ -10,6 +10,7 @@ from slide_sequencer.ordering import Place, best_places
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
+from slide_sequencer.widgets.joins import percent
 from slide_sequencer.widgets.worker import Latest
 
 COUNT = 3
@@ -81,9 +82,9 @@ class BestPlaces(QWidget):
                     continue
                 boundary, confidence = places[row][rank]
                 where = f"after {boundary}" if boundary else "to the start"
-                button.setText(f"{where}\n{confidence:.0%}")
+                button.setText(f"{where}\n{percent(confidence)}")
                 tip = f"Move section {self._indices[row] + 1} {where}"
-                button.setToolTip(tooltip(f"{tip}: {confidence:.0%} confidence"))
+                button.setToolTip(tooltip(f"{tip}: {percent(confidence)} likely right"))
 
     def _move(self) -> None:
         row, rank = self.sender().property("place")

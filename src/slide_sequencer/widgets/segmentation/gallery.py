@@ -9,8 +9,9 @@ from qtpy.QtCore import QSize, Qt, QTimer
 from qtpy.QtGui import QColor, QIcon, QImage, QPixmap, QResizeEvent
 from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem
 
-from slide_sequencer.model import Array, InputError, Section, Work
+from slide_sequencer.model import Array, Section, Work
 from slide_sequencer.plugin.mask_layer import COLOR
+from slide_sequencer.plugin.messages import skipping_failure
 from slide_sequencer.readers import thumbnail
 from slide_sequencer.widgets.worker import Latest
 
@@ -104,9 +105,8 @@ def _tile(
 ) -> Array:
     zoom = min(height / section.shape[0], width / section.shape[1])
     size = np.maximum(np.rint(np.multiply(section.shape[::-1], zoom)).astype(int), 1)
-    try:
-        picture, found = cv2.resize(thumbnail(section, int(size.max())), size), contours(section)
-    except InputError:
-        return np.full((height, width, 3), 128, np.uint8)
-    lines = [np.rint((contour * size - 0.5) * 16).astype(np.int32) for contour in found]
-    return cv2.polylines(picture, lines, True, QColor(COLOR).getRgb(), 1, cv2.LINE_AA, shift=4)
+    with skipping_failure(section.name):
+        picture = cv2.resize(thumbnail(section, int(size.max())), size)
+        lines = [np.rint((line * size - 0.5) * 16).astype(np.int32) for line in contours(section)]
+        return cv2.polylines(picture, lines, True, QColor(COLOR).getRgb(), 1, cv2.LINE_AA, shift=4)
+    return np.full((height, width, 3), 128, np.uint8)

@@ -1,5 +1,6 @@
 """The Strip dock, which lays out its parts and keeps them in step with the project."""
 
+from dataclasses import replace
 from weakref import WeakSet
 
 from napari import Viewer
@@ -14,7 +15,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from slide_sequencer.model import InputError, Result, SectionId, Work
+from slide_sequencer.model import InputError, Result, SectionId, Work, edits
 from slide_sequencer.ordering import place
 from slide_sequencer.project import Project
 from slide_sequencer.widgets import dialogs, workbench
@@ -93,7 +94,7 @@ class StripWidget(ReviewDock):
         view.fit()
 
     def bring_back(self) -> None:
-        """Put the sections selected in the tray at their best places."""
+        """Put the sections selected in the tray into their gaps, or else at their best places."""
         project, sections = self.project, self.tray.chosen()
         if project is None or not sections:
             return
@@ -102,7 +103,10 @@ class StripWidget(ReviewDock):
             for section in (result.series.by_id[section] for section in sections):
                 if section.problem:
                     raise InputError(f"{section.name} cannot go into the stack: {section.problem}")
-            return place(result, sections, work=work)
+            filled = edits.bring_back(result.arrangement, sections)
+            rest = [section for section in sections if section in filled.aside]
+            result = replace(result, arrangement=filled)
+            return place(result, rest, work=work) if rest else result
 
         label = f"Bring back {counted(len(sections), 'section')}"
         self.job.edit(project, label, work, lambda _: gestures.show(project, sections))

@@ -17,6 +17,8 @@ from slide_sequencer.widgets.marks import DOUBTFUL, MARK_SIZE, SELECTED
 GUTTER = 6
 #: The room around a picture, which the selection fills.
 MARGIN = 2
+#: The height of the letters that name a stain, in pixels.
+STAIN_SIZE = 9
 
 
 class OrderModel(QAbstractListModel):
@@ -27,6 +29,7 @@ class OrderModel(QAbstractListModel):
         self._dock = dock
         self.result: Result | None = None
         self._rows = 0
+        self._several_stains = False
 
     def show(self, result: Result | None) -> None:
         """Take a result. Rows are added or removed at the end, so that views keep their place."""
@@ -36,6 +39,8 @@ class OrderModel(QAbstractListModel):
             self._rows = rows
             self.endRemoveRows()
         self.result = result
+        stains = set(map(result.stain, result.arrangement.placed)) if result else ()
+        self._several_stains = len(stains) > 1
         if rows > self._rows:
             self.beginInsertRows(QModelIndex(), self._rows, rows - 1)
             self._rows = rows
@@ -45,6 +50,10 @@ class OrderModel(QAbstractListModel):
         """Return the section in a row, or None for a gap."""
         entry = self.result.arrangement.order[row] if self.result else None
         return self.result.series.by_id[entry] if self.result and entry else None
+
+    def stain(self, section: Section) -> str:
+        """Return the stain to show for a section: none, unless the series has several."""
+        return self.result.stain(section.id) if self.result and self._several_stains else ""
 
     def rowCount(self, parent: QModelIndex | None = None) -> int:
         return 0 if parent is not None and parent.isValid() else self._rows
@@ -56,15 +65,26 @@ class OrderModel(QAbstractListModel):
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return None
         section = self.section(index.row())
-        name = section.name if section else "Gap for a lost section"
+        name = section.name if section else self._gap_name(index.row())
         if role == Qt.ItemDataRole.DisplayRole or self.result is None:
             return name
         lines = [f"{index.row() + 1}: {name}"]
         if section:
+            if stain := self.stain(section):
+                by_hand = section.id in self.result.arrangement.stains
+                lines.append(f"Stain: {stain}{', set by hand' if by_hand else ''}")
             lines += badges(self.result, section).values()
+            if (scale := self.result.aligned_pose(section.id).scale) != 1:
+                scaled = "shown" if self.result.settings.aligned else "Aligned shows it"
+                lines.append(f"Scanned at another magnification; {scaled} at {scale:.0%}")
         if join := self._dock.joins.after.get(index.row()):
             lines.append(f"Join to {join.right + 1}: {join.verdict}")
         return tooltip("\n".join(lines))
+
+    def _gap_name(self, row: int) -> str:
+        if self.result and (owner := self.result.arrangement.places[row]):
+            return f"Gap for {self.result.series.by_id[owner].name}, which is set aside"
+        return "Gap for a lost section"
 
 
 _FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsDragEnabled
@@ -150,7 +170,8 @@ class TileDelegate(QStyledItemDelegate):
         if section is None:
             painter.setPen(QPen(ink, 1, Qt.PenStyle.DashLine))
             painter.drawRect(box.adjusted(2, 2, -3, -3))
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, "gap")
+            aside = result.arrangement.places[row] is not None
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, "set\naside" if aside else "gap")
         else:
             self._paint_section(painter, result, section, box)
         painter.setPen(ink)
@@ -181,6 +202,8 @@ class TileDelegate(QStyledItemDelegate):
             painter.setPen(QColor("white"))
             painter.drawText(place, Qt.AlignmentFlag.AlignCenter, badge)
             left = place.right() + 1
+        if stain := self._model.stain(section):
+            _paint_stain(painter, box, stain)
 
     def paint_join(self, painter: QPainter, row: int, cell: QRect) -> None:
         """Paint the signs of the join after a row, once the tiles on both sides are painted."""
@@ -203,6 +226,22 @@ def _short_name(section: Section) -> str:
         return section.name
     is_cut = uncrop(section)[0] is not section
     return section.path.stem if is_cut else section.name.replace(section.path.suffix, "")
+
+
+def _paint_stain(painter: QPainter, box: QRectF, stain: str) -> None:
+    """Write a stain's name small and faint in the lower left corner of a picture."""
+    painter.save()
+    font = painter.font()
+    font.setPixelSize(STAIN_SIZE)
+    painter.setFont(font)
+    metrics = painter.fontMetrics()
+    text = metrics.elidedText(stain, Qt.TextElideMode.ElideMiddle, int(box.width()) - 4)
+    place = QRectF(0, 0, metrics.horizontalAdvance(text) + 4, metrics.height())
+    place.moveBottomLeft(box.bottomLeft())
+    painter.fillRect(place, QColor(40, 44, 52, 150))
+    painter.setPen(QColor("white"))
+    painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
+    painter.restore()
 
 
 def _paint_caption(painter: QPainter, box: QRectF, position: int, name: str) -> None:

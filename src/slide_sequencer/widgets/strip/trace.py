@@ -24,7 +24,7 @@ class Trace(QWidget):
         self._in_view = range(0)
         self.setFixedHeight(HEIGHT)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setToolTip(tooltip("The confidence of each join. Click or drag to go there."))
+        self.setToolTip(tooltip("How likely each join is to be right. Click or drag to go there."))
 
     def redraw(self) -> None:
         """Show the dock's joins as they are now."""

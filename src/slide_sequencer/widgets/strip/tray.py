@@ -7,6 +7,7 @@ from qtpy.QtGui import (
     QDragMoveEvent,
     QDropEvent,
     QKeyEvent,
+    QKeySequence,
     QPainter,
     QPaintEvent,
 )
@@ -24,6 +25,7 @@ from qtpy.QtWidgets import (
 from slide_sequencer.model import Pose, Result, SectionId
 from slide_sequencer.widgets import thumbnails
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
+from slide_sequencer.widgets.actions.table import ACTIONS
 from slide_sequencer.widgets.marks import SELECTED
 from slide_sequencer.widgets.strip.dragging import start_drag
 
@@ -33,6 +35,11 @@ REASON_LINES = 1.7
 #: The tray's width while it is empty, and while it is not.
 NARROW, WIDE = 60, 220
 _ID = Qt.ItemDataRole.UserRole
+#: Whoever presses these in the tray means its selection, and they would edit that of the strip.
+_STRIP_EDITS = (
+    "earlier later move_to reverse set_aside insert_gap accept confirm mirror turn_right turn_left"
+)
+_STRIP_KEYS = {key for name in _STRIP_EDITS.split() for key in ACTIONS[name].keys}
 
 
 class Tray(QListWidget):
@@ -73,7 +80,7 @@ class Tray(QListWidget):
             name = result.series.by_id[section].name
             item = QListWidgetItem(name, self)
             item.setData(_ID, section)
-            advice = "Double-click to put it where it fits best, or drag it into the strip."
+            advice = "Double-click to bring it back, or drag it into the strip."
             item.setToolTip(tooltip(f"{name}\n{reason}\n{advice}"))
         self.setFixedWidth(WIDE if aside else NARROW)
         self.title.setText(f"Set aside ({len(aside)})")
@@ -89,10 +96,8 @@ class Tray(QListWidget):
         self.setCurrentRow(list(self._shown).index(section))
 
     def event(self, event: QEvent) -> bool:
-        # Here these keys must not act on the selection of the strip.
-        own = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Delete, Qt.Key.Key_Backspace
-        if isinstance(event, QKeyEvent) and event.key() in own:
-            if event.type() == QEvent.Type.KeyPress and event.key() in own[:2]:
+        if isinstance(event, QKeyEvent) and _pressed(event) in _STRIP_KEYS:
+            if event.type() == QEvent.Type.KeyPress and _pressed(event) in ACTIONS["accept"].keys:
                 self.doubleClicked.emit(self.currentIndex())
             event.accept()
             return True
@@ -118,6 +123,10 @@ class Tray(QListWidget):
                 painter.setOpacity(0.6)
                 text = "Drop here\nto set\naside"
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _pressed(event: QKeyEvent) -> str:
+    return QKeySequence(event.modifiers().value | event.key()).toString().replace("Num+", "")
 
 
 class _RowDelegate(QStyledItemDelegate):
