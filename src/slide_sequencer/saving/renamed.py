@@ -50,17 +50,19 @@ class Followed(NamedTuple):
         The present path of each saved one that was found, by content or else by name.
     recognised
         The saved paths that were found by content.
+    overwritten
+        Those that were not, and now hold the content of another.
     """
 
     now: dict[Path, Path]
     recognised: set[Path]
+    overwritten: set[Path]
 
     def reference(self, source: Source) -> tuple[Path, Part] | None:
         """Return the file and part to open; None if another section's file has taken the name."""
         if source.file is None or source.typed:
             return (source.file, source.part) if source.file else None
-        lost = source.files.keys() - self.now.keys()
-        if lost and not lost.isdisjoint(self.now.values()):
+        if not self.overwritten.isdisjoint(source.files):
             return None
         file, part = self.now.get(source.file, source.file), source.part
         if part.channels and any(self.now.get(saved, saved) != saved for saved in source.files):
@@ -96,4 +98,5 @@ def follow(sources: Sequence[Source], folders: Iterable[Path]) -> Followed:
             candidates[held.get(file) or fingerprint_like(file, kind)].append(file)
         now |= {file: candidates[saved].pop() for file, saved in lost.items() if candidates[saved]}
     taken = set(now.values())
-    return Followed({file: file for file in named if file not in taken} | now, set(now))
+    by_name = {file: file for file in named if file not in taken}
+    return Followed(by_name | now, set(now), taken.intersection(wanted).difference(now))
