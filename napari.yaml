@@ -62,11 +62,12 @@ contributions:
     - command: napari-slide-sequencer.read
       accepts_directories: true
       filename_patterns: [
-        "*.png", "*.jpg", "*.jpeg", "*.jpe", "*.bmp", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8",
-        "*.svs", "*.ndpi", "*.qptiff", "*.lsm", "*.zarr", "*.czi", "*.nd2", "*.lif", "*.mrxs",
-        "*.scn", "*.bif", "*.vms", "*.vmu", "*.svslide", "*.avs", "*.dcm", "*.vsi", "*.oib",
-        "*.oif", "*.oir", "*.isyntax", "*.i2syntax", "*.ims", "*.zvi", "*.kfb", "*.dm3", "*.dm4",
-        "*.mrc", "*.jp2", "*.webp", "*.heic", "*.csv", "*.tsv", "*.json",
+        "*.png", "*.apng", "*.jpg", "*.jpeg", "*.jpe", "*.jfif", "*.bmp", "*.gif", "*.webp",
+        "*.avif", "*.pgm", "*.ppm", "*.pnm", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.svs",
+        "*.ndpi", "*.qptiff", "*.lsm", "*.zarr", "*.jp2", "*.j2k", "*.jpx", "*.jpf", "*.mrc",
+        "*.mrcs", "*.vsi", "*.oib", "*.oif", "*.czi", "*.nd2", "*.lif", "*.mrxs", "*.scn", "*.bif",
+        "*.vms", "*.vmu", "*.svslide", "*.avs", "*.dcm", "*.oir", "*.isyntax", "*.i2syntax", "*.ims",
+        "*.zvi", "*.kfb", "*.dm3", "*.dm4", "*.heic", "*.ome", "*.csv", "*.tsv", "*.json",
       ]
 
   writers:

@@ -107,3 +107,8 @@ def test_pickling_a_section_leaves_the_rest_of_the_stack_behind(noise):
 def test_what_is_no_series_is_refused(array, options, cause):
     with pytest.raises(InputError, match=cause):
         read_series(array, **options)
+
+
+def test_the_content_that_project_files_store_does_not_change():
+    first, _ = read_series(np.arange(200, dtype=np.uint8).reshape(2, 10, 10)).sections
+    assert first.content == "97072646fee56c1749388eb8f1cc92318d111167b617ede6a1447e915e41f763"

@@ -68,3 +68,19 @@ def test_damaged_cache_files_are_not_believed(folder, pattern):
     (file,) = folder.rglob(pattern)
     file.write_bytes(file.read_bytes()[:1000])
     assert cache.on_disk("a", filled(2))[0] == 2
+
+
+@pytest.mark.parametrize("damage", ["zeros", "one bit", "swapped"])
+def test_cache_files_that_still_parse_are_not_believed_either(folder, damage):
+    for key in "ab":
+        cache.on_disk(key, filled(ord(key), 100_000))
+    files = list(folder.rglob("*.val"))
+    contents = [bytearray(file.read_bytes()) for file in files]
+    for data in contents:
+        if damage == "zeros":
+            data[30_000:60_000] = bytes(30_000)
+        data[-1] ^= damage == "one bit"
+    for file, data in zip(files, contents[:: -1 if damage == "swapped" else 1], strict=True):
+        file.write_bytes(data)
+    assert [cache.on_disk(key, filled(2))[0] for key in "ab"] == [2, 2]
+    assert cache.on_disk("a", filled(3))[0] == 2

@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from slide_sequencer.readers import (
     read_series,
     reopen,
 )
+
+OBLONG = {"PhysicalSizeX": 2, "PhysicalSizeY": 3}
 
 
 def names(series):
@@ -73,6 +76,37 @@ def test_subfolders_beside_images_are_named_but_not_opened(tmp_path, save):
     assert "masks" in series.notices[0]
 
 
+def test_every_image_that_is_left_out_is_named(tmp_path, save):
+    left_out = ["deep/a/b/c/d/s1.png", "s2.tif.bak", "s3", "stack.tif"]
+    for name in ("s1.png", *left_out):
+        save(name)
+    for name in ("s4.psd", "notes.txt", "stack.tif.record.txt", "empty/notes.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("x")
+    series = read_series(tmp_path)
+    assert names(series) == ["s1.png"]
+    named = [notice.split(": ")[1] for notice in series.notices]
+    assert named == ["deep.", "s2.tif.bak, s3, s4.psd.", "stack.tif."]
+    assert "s4.psd" in read_series([tmp_path / "s1.png", tmp_path / "s4.psd"]).notices[0]
+    with pytest.raises(InputError, match="not opened: a/b/c/d"):
+        read_series(tmp_path / "deep")
+    save("deep/x/s1.png")
+    assert "a/b/c/d" in read_series(tmp_path / "deep").notices[0]
+
+
+def test_content_is_the_same_in_another_process(tmp_path, save):
+    save("s1_DAPI.tif"), save("s1_GFP.tif"), save("s2.ome.tif", metadata=OBLONG)
+    code = (
+        f"import slide_sequencer as s; print([x.content for x in s.open(r'{tmp_path}').sections])"
+    )
+    other = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    before = [section.content for section in read_series(tmp_path).sections]
+    assert other.stdout.strip() == str(before)
+    os.utime(save("s1_GFP.tif"), (0, 0))
+    after = [section.content for section in read_series(tmp_path).sections]
+    assert [a == b for a, b in zip(after, before, strict=True)] == [False, True]
+
+
 def test_a_label_saved_beside_its_slide_is_left_out(tmp_path, save):
     for name in ("s1.tif", "s1_label.jpg", "s1-Macro.png", "s2_thumbnail.png"):
         save(name)
@@ -127,7 +161,6 @@ def test_added_sections_keep_the_old_names_and_are_not_repeated(tmp_path, save):
     save("b/s1.png")
     both = add_sections(first, read_series(tmp_path).sections)
     assert names(both) == ["s1.png", "b/s1.png"]
-    assert both.memo is first.memo
     assert names(add_sections(first, read_series(tmp_path / "b").sections)) == names(both)
 
 
@@ -146,7 +179,7 @@ def test_a_stack_is_a_series_alone_and_one_projected_section_among_others(tmp_pa
 
 
 def test_unknown_and_oblong_pixels_are_reported(tmp_path, save):
-    save("a.ome.tif", metadata={"PhysicalSizeX": 2, "PhysicalSizeY": 3})
+    save("a.ome.tif", metadata=OBLONG)
     save("b.png")
     oblong, unknown = read_series(tmp_path).notices
     assert "not square" in oblong
@@ -218,7 +251,7 @@ def test_a_missing_extra_gives_the_install_command(tmp_path, monkeypatch):
 
 def test_the_preview_in_an_unsupported_slide_is_not_opened(tmp_path, save):
     save("slide.vsi"), save("_slide_/stack1/preview.tif")
-    with pytest.raises(InputError, match=r"slide\.vsi: Olympus VSI.*OME-TIFF"):
+    with pytest.raises(InputError, match=r"slide\.vsi: its pixels are missing.*_slide_"):
         read_series(tmp_path)
 
 

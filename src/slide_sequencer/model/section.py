@@ -56,6 +56,8 @@ class Section:
         The source, as in the order table. Arrays have no path.
     pixel_size
         Micrometres per pixel, or None if unknown. Pixels are square.
+    dpi
+        A resolution tag that a scanner or just as well an image editor may have written.
     stretch
         Pixels of the section for each of its source, along rows and columns. It is above 1
         along one axis where the source's pixels are not square.
@@ -74,6 +76,7 @@ class Section:
     path: Path | None = None
     part: Part = WHOLE
     pixel_size: float | None = None
+    dpi: float | None = None
     stretch: tuple[float, float] = (1.0, 1.0)
     problem: str = ""
 

@@ -21,7 +21,7 @@ from slide_sequencer.readers.names import add_sections
 from slide_sequencer.readers.regions import crop, crop_to, uncrop
 from slide_sequencer.readers.resample import resize
 from slide_sequencer.readers.scene import OUTPUT_MARK
-from slide_sequencer.readers.series import read_series, reopen
+from slide_sequencer.readers.series import close_files, linked_files, read_series, reopen
 
 __all__ = [
     "EXPORT_RECORD",
@@ -32,11 +32,13 @@ __all__ = [
     "add_sections",
     "channel_colors",
     "channel_files",
+    "close_files",
     "crop",
     "crop_to",
     "display_range",
     "is_grouped",
     "is_readable",
+    "linked_files",
     "list_images",
     "listing",
     "picture",

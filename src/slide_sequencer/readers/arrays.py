@@ -160,6 +160,15 @@ class _Plane:
         )
 
 
+def _described(scene: Scene) -> str:
+    """Return what is hashed besides the pixels. Project files store the key, so this is fixed."""
+    return (
+        f"Scene(levels={scene.levels}, dtype={scene.dtype!r}, channels={scene.channels}, "
+        f"alpha={scene.alpha}, frames=1, times=1, focus=False, pixel_size=None, "
+        "pixel_height=None, spacing=None, name='', revision='')"
+    )
+
+
 def _section(plane: _Plane, identity: str, index: int, name: str, size: float | None) -> Section:
     scene = plane.scene()
     try:
@@ -168,7 +177,7 @@ def _section(plane: _Plane, identity: str, index: int, name: str, size: float | 
         raise InputError(f"Section {name} cannot be used: {error}.") from error
     if type(plane.levels[0]) is np.ndarray:
         digest = hashlib.sha256(plane(0, (slice(None), slice(None))).data)
-        digest.update(repr(scene).encode())
+        digest.update(_described(scene).encode())
         content = digest.hexdigest()
     else:
         content = uuid.uuid4().hex

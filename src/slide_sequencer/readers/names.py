@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from slide_sequencer.model import Section, Series
 from slide_sequencer.readers.limits import check_count
+from slide_sequencer.readers.resolution import at_true_scales
 
 
 def named_apart(sections: Iterable[Section], taken: Iterable[str] = ()) -> tuple[Section, ...]:
@@ -48,4 +49,4 @@ def add_sections(series: Series, sections: Iterable[Section]) -> Series:
     new = {section.id: section for section in sections if section.id not in series.by_id}
     check_count(len(series) + len(new))
     added = named_apart(new.values(), taken=(section.name for section in series.sections))
-    return replace(series, sections=series.sections + added)
+    return replace(series, sections=tuple(at_true_scales(series.sections + added)))

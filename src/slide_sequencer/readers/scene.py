@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,12 @@ class Scene:
         Whether the frames are known to be focal planes of one section.
     pixel_size, pixel_height, spacing
         Micrometres along x, y and z.
+    dpi
+        As in `Section`.
+    stack
+        Where the frames are only some of a stack that is spread over files, what names the stack.
+    entire
+        Whether this is such a stack as a whole. These scenes come last.
     revision
         Changes with the pixels, in a format where the file's own time of change does not.
     """
@@ -62,7 +69,10 @@ class Scene:
     pixel_size: float | None = None
     pixel_height: float | None = None
     spacing: float | None = None
+    dpi: float | None = None
     name: str = ""
+    stack: str = ""
+    entire: bool = False
     revision: str = ""
 
     @property
@@ -85,12 +95,21 @@ class Reader:
         What wrote the file.
     slide
         In a format that spreads one slide over several files, the same for all of them.
+    linked
+        The other files and folders that the file refers to by name.
+    left_out
+        The names of images in the file that are no scenes, apart from those known as labels.
+    missing
+        The names of linked files without which some planes are blank.
     """
 
     scenes: Sequence[Scene]
     paged = False
     software = ""
     slide = ""
+    linked: Sequence[Path] = ()
+    left_out: Sequence[str] = ()
+    missing: Sequence[str] = ()
 
     def read(self, scene: int, frame: int, time: int, level: int, region: Region) -> Array:
         """Return ``(rows, columns, channels)`` from one of the scene's own `levels`."""

@@ -1,17 +1,19 @@
 """Open files, folders or arrays as a series."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from slide_sequencer.model import InputError, Part, Section, Series, Work
-from slide_sequencer.readers import channels
+from slide_sequencer.readers import channels, handles
 from slide_sequencer.readers.arrays import read_arrays
-from slide_sequencer.readers.files import absolute, find_files, is_folder, listing
+from slide_sequencer.readers.files import absolute, find_files, is_folder, is_readable, listing
 from slide_sequencer.readers.limits import check_count
 from slide_sequencer.readers.names import named_apart
 from slide_sequencer.readers.regions import crop_to
+from slide_sequencer.readers.resolution import at_true_scales
+from slide_sequencer.readers.scene import Scene
 from slide_sequencer.readers.source import Header, read_header, unreadable
 
 
@@ -34,8 +36,8 @@ def read_series(
     name
         The name of the series; by default, that of its folder or file.
     **array_options
-        For arrays: `names`, `rgb`, `channel_axis`, `multiscale`, `pixel_size` and `spacing`,
-        as in `read_arrays`.
+        For arrays: `names`, `rgb`, `channel_axis`, `multiscale`, `pixel_size`, `pixel_height`
+        and `spacing`, as in `read_arrays`.
 
     Returns
     -------
@@ -61,8 +63,12 @@ def read_series(
     paths = [absolute(path) for path in source]
     files, notices = find_files(paths)
     check_count(len(files))
-    headers = _without_repeats((work or Work()).map("Opening", read_header, files))
-    sections = _sections(headers, group_channels, notices)
+    work = work or Work()
+    headers = work.map("Opening", read_header, files)
+    if len(paths) == 1 and files == paths:
+        headers = _with_set(headers[0], work)
+    headers = _without_repeats(headers, notices)
+    sections = at_true_scales(_sections(headers, group_channels, notices), work)
     _require_readable(sections)
     check_count(len(sections))
     return Series(
@@ -113,13 +119,25 @@ def reopen(
             section = unreadable(path, part, str(error))
         if sections.setdefault(section.id, section) is not section:
             raise InputError(f"{section.name} is listed more than once.")
-    found = list(sections.values())
+    found = at_true_scales(list(sections.values()), work)
     return Series(
         name or _series_name([path for path, _ in listed]),
         named_apart(found),
         _spacing(list(headers.values()), found),
         (*channels.notices(found), *_notices(list(headers.values()), found)),
     )
+
+
+def linked_files(section: Section) -> list[Path]:
+    """Return the other files and folders that a section's files refer to by name."""
+    return [path for file in channels.source_files(section) for path in read_header(file).linked]
+
+
+def close_files(series: Series) -> None:
+    """Close the files of a series now, and not with its last section. They reopen if read."""
+    for section in series.sections:
+        for file in channels.source_files(section):
+            handles.close(file)
 
 
 def _rebuild(path: Path, part: Part, headers: dict[Path, Header]) -> Section:
@@ -134,7 +152,8 @@ def _rebuild(path: Path, part: Part, headers: dict[Path, Header]) -> Section:
                 raise
             raise InputError(f"its channel {file.name} cannot be used: {error}") from error
 
-    if part.channels:
+    # The files of an OME set each give all of its channels.
+    if part.channels and not (headers[path].linked and len(member(path).channels) > 1):
         files = channels.files_by_channel(path, part)
         section = channels.combine({label: member(f) if f else None for label, f in files.items()})
     else:
@@ -142,15 +161,34 @@ def _rebuild(path: Path, part: Part, headers: dict[Path, Header]) -> Section:
     return crop_to(section, part)
 
 
-def _without_repeats(headers: list[Header]) -> list[Header]:
+def _with_set(header: Header, work: Work) -> list[Header]:
+    """Return the headers of the OME set that a file, opened alone, belongs to."""
+    files = [file for file in header.linked if file.is_file() and is_readable(file)]
+    files = [file for file in files if file.suffix.lower() != ".ome"]
+    if not files:
+        return [header]
+    return work.map("Opening", read_header, find_files([header.path, *files])[0])
+
+
+def _without_repeats(headers: list[Header], notices: list[str]) -> list[Header]:
     """Leave out this program's own stacks beside sections, and a slide's further files."""
-    if any(not header.own_output and not header.problem for header in headers):
-        headers = [header for header in headers if not header.own_output]
-    elif stacks := [header for header in headers if header.scenes and header.scenes[0].frames > 1]:
-        headers = stacks
+    extras = [header.path for header in headers if not (header.scenes or header.problem)]
+    headers = [header for header in headers if header.scenes or header.problem]
+    outputs = [header for header in headers if header.own_output]
+    if all(header.own_output or header.problem for header in headers):
+        pictures = [header for header in outputs if header.scenes[0].frames == 1]
+        outputs = pictures if len(pictures) < len(outputs) else []
+    if not headers:
+        raise InputError(f"There is only a slide's label or preview: {listing(extras)}.")
+    if extras:
+        notices.append(f"Left out as a slide's label, preview or reduced copy: {listing(extras)}.")
+    if outputs:
+        notices.append(f"Left out as earlier exports: {listing(h.path for h in outputs)}.")
     first: dict[str | Path, Header] = {}
+    unwanted = {header.path for header in outputs}
     for header in headers:
-        first.setdefault(header.slide or header.path, header)
+        if header.path not in unwanted:
+            first.setdefault(header.slide or header.path, header)
     return list(first.values())
 
 
@@ -161,7 +199,13 @@ def _sections(headers: list[Header], group: bool, notices: list[str]) -> list[Se
         # One stack for each channel is a series too.
         firsts = [header.sections(as_series=False)[0] for header in readable]
         as_series = len(channels.group(firsts)[0]) == 1
-    sections = [section for header in headers for section in header.sections(as_series=as_series)]
+    # Stacks that are spread over files are, like any others, one section each if there are several.
+    scenes = [scene for header in readable for scene in header.scenes if scene.stack]
+    stacks = {scene.stack for scene in scenes}
+    entire = len(stacks) > 1 and stacks == {scene.stack for scene in scenes if scene.entire}
+    sections = [
+        s for header in headers for s in header.sections(as_series=as_series, entire=entire)
+    ]
     if group:
         sections, said = channels.group(sections)
         notices += said
@@ -181,27 +225,40 @@ def _series_name(paths: Sequence[Path]) -> str:
     return (on_one_drive and Path(os.path.commonpath(paths)).name) or "Sections"
 
 
+def _with_scenes(
+    headers: Sequence[Header], sections: Sequence[Section]
+) -> Iterator[tuple[Path, Part, Scene]]:
+    """Yield each file that the sections are read from, with the part and scene that are used."""
+    by_path = {header.path: header for header in headers}
+    for section in sections:
+        for file in channels.source_files(section) if not section.problem else ():
+            yield file, section.part, by_path[file].scene_of(section.part)
+
+
 def _spacing(headers: Sequence[Header], sections: Sequence[Section]) -> float | None:
     """Return the step along z, where the sections are the frames of a stack."""
-    stacks = {section.path for section in sections if section.part.frame is not None}
-    return next((h.scenes[0].spacing for h in headers if h.path in stacks and h.scenes), None)
+    for _, part, scene in _with_scenes(headers, sections):
+        if part.scene is None and (part.frame is not None or scene.stack):
+            return scene.spacing
+    return None
 
 
 def _notices(headers: Sequence[Header], sections: Sequence[Section]) -> list[str]:
-    frames = (section for section in sections if section.part.frame is not None)
-    framed = {file for section in frames for file in channels.source_files(section)}
     projected = {
-        header.path: None
-        for header in headers
-        for scene in header.scenes
-        if scene.times > 1 or (scene.frames > 1 and header.path not in framed)
+        file: None
+        for file, part, scene in _with_scenes(headers, sections)
+        if scene.times > 1 or (scene.frames > 1 and part.frame is None)
     }
+    left_out = [f"{h.path.name} [{name}]" for h in headers for name in h.left_out]
+    missing = dict.fromkeys(name for header in headers for name in header.missing)
     oblong = {s.path: None for s in sections if s.path and max(s.stretch) > 1}
     failed = [f"{section.name} ({section.problem})" for section in sections if section.problem]
     known = {section.pixel_size for section in sections if section.pixel_size}
     unknown = [s.name for s in sections if known and not s.pixel_size and not s.problem]
     topics: dict[str, Iterable[Path | str]] = {
         "Set aside as unreadable": failed,
+        "Left out as no pictures of a section": left_out,
+        "Planes are left blank, as these files are missing": missing,
         "Focus or time planes were projected into one image in": projected,
         "Pixels are not square, and were made so by repeating rows or columns, in": oblong,
         "The pixel size is taken to be the finest of the series, as none is stated, in": unknown,

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import math
-import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,14 +12,16 @@ from pathlib import Path
 import numpy as np
 
 from slide_sequencer.model import Array, InputError, Part, Region, Section
-from slide_sequencer.readers.formats import open_reader
+from slide_sequencer.readers.formats import CONVERT, open_reader
+from slide_sequencer.readers.formats.metadata import stamp as stamp_of
+from slide_sequencer.readers.handles import Handle, handle_of
 from slide_sequencer.readers.limits import check_scene
 from slide_sequencer.readers.pyramid import Pyramid
-from slide_sequencer.readers.scene import OUTPUT_MARK, Reader, Scene, name_channels
+from slide_sequencer.readers.scene import OUTPUT_MARK, Scene, name_channels
 from slide_sequencer.readers.square import with_square_pixels
 
-#: This many files keep their parsed header and, in some formats, a file handle.
-OPEN_FILES = 32
+#: How the libraries say that a file is sound, but of a kind that they do not read.
+_UNSUPPORTED = re.compile(r"unsupported|not (supported|implemented)|unrecognised mode", re.I)
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,39 @@ class Header:
     paged: bool = False
     own_output: bool = False
     slide: str = ""
+    linked: tuple[Path, ...] = ()
+    left_out: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
     problem: str = ""
 
-    def sections(self, *, as_series: bool) -> list[Section]:
-        """Return a section for each scene or, `as_series`, for each frame of a single scene."""
+    @property
+    def _own_count(self) -> int:
+        return sum(not scene.entire for scene in self.scenes)
+
+    def sections(self, *, as_series: bool, entire: bool = False) -> list[Section]:
+        """Return a section for each scene or, `as_series`, for each frame of a single scene.
+
+        A stack that is spread over files gives its frames here. If it is wanted `entire`, its
+        first file gives it projected, and the others give nothing.
+        """
         if self.problem:
             return [unreadable(self.path, Part(), self.problem)]
-        if len(self.scenes) > 1:
-            key = "frame" if self.paged else "scene"
-            return [self.section(**{key: index}) for index in range(len(self.scenes))]
-        scene = self.scenes[0]
-        if as_series and scene.frames > 1 and not scene.focus:
-            return [self.section(frame=frame) for frame in range(scene.frames)]
-        return [self.section()]
+        sections = []
+        for index, scene in enumerate(self.scenes):
+            if scene.stack and scene.entire != entire:
+                continue
+            alone = self._own_count == 1 and not scene.entire
+            number = None if alone else index
+            framed = (alone and as_series and not scene.focus) or (scene.stack and not entire)
+            if framed and scene.frames > 1:
+                sections += [self.section(scene=number, frame=z) for z in range(scene.frames)]
+            else:
+                sections.append(self.section(**{"frame" if self.paged else "scene": number}))
+        return sections
+
+    def scene_of(self, part: Part) -> Scene:
+        """Return the scene that one of the file's sections is from."""
+        return self.scenes[(part.frame if self.paged and part.scene is None else part.scene) or 0]
 
     def section(self, *, scene: int | None = None, frame: int | None = None) -> Section:
         """Return one frame of a scene or, without `frame`, all of them projected."""
@@ -54,8 +76,8 @@ class Header:
         label = f"frame {frame}"
         if self.paged and scene is None:
             scene, frame = frame, None
-        if scene is None and len(self.scenes) > 1:
-            raise InputError(f"it holds {len(self.scenes)} images, and none was chosen")
+        if scene is None and self._own_count > 1:
+            raise InputError(f"it holds {self._own_count} images, and none was chosen")
         if (scene or 0) >= len(self.scenes):
             raise InputError(f"it has no {part}")
         found = self.scenes[scene or 0]
@@ -63,7 +85,7 @@ class Header:
             raise InputError(f"it has no {part}")
         if scene is not None and frame is None and not self.paged:
             label = found.name or f"scene {scene}"
-        pixels = FilePixels(self.path, scene or 0, frame, found)
+        pixels = FilePixels(handle_of(self.path), scene or 0, frame, found)
         section = Section(
             id=part.identity(self.path),
             name=f"{self.path.name} [{label}]" if part else self.path.name,
@@ -76,6 +98,7 @@ class Header:
             path=self.path,
             part=part,
             pixel_size=found.pixel_size,
+            dpi=found.dpi,
         )
         return with_square_pixels(section, found.pixel_height)
 
@@ -84,16 +107,27 @@ def read_header(path: Path) -> Header:
     """Find what a file holds, without reading its pixels."""
     try:
         with _explained():
-            stamp = _stamp(path)
+            stamp = stamp_of(path)
             reader = open_reader(path)
-            if not reader.scenes:
+            if not reader.scenes and reader.left_out:
+                raise InputError(f"its images are not supported: {', '.join(reader.left_out)}")
+            if not (reader.scenes or reader.linked):
                 raise InputError("it holds no image")
             for scene in reader.scenes:
                 check_scene(scene)
     except InputError as error:
         return Header(path, problem=str(error))
-    own = reader.software.startswith(OUTPUT_MARK)
-    return Header(path, stamp, tuple(map(_checked, reader.scenes)), reader.paged, own, reader.slide)
+    return Header(
+        path,
+        stamp,
+        tuple(map(_checked, reader.scenes)),
+        reader.paged,
+        reader.software.startswith(OUTPUT_MARK),
+        reader.slide,
+        tuple(reader.linked),
+        tuple(reader.left_out),
+        tuple(reader.missing),
+    )
 
 
 def _checked(scene: Scene) -> Scene:
@@ -105,26 +139,26 @@ def _checked(scene: Scene) -> Scene:
 
 @dataclass(frozen=True)
 class FilePixels:
-    """One frame of a scene in a file, or the projection of all. It holds no open file."""
+    """One frame of a scene in a file, or the projection of all."""
 
-    path: Path
+    file: Handle
     index: int
     frame: int | None
     scene: Scene
 
     def key(self, stamp: str) -> str:
         """Return the name of the pixels in one state of the file."""
-        state = repr((str(self.path), stamp, self.scene.revision, self.index, self.frame))
+        state = repr((str(self.file.path), stamp, self.scene.revision, self.index, self.frame))
         return hashlib.blake2b(state.encode(), digest_size=16).hexdigest()
 
     def read(self, level: int, region: Region) -> Array:
-        with _explained(f"{self.path.name}: "):
-            stamp = _stamp(self.path)
+        with _explained(f"{self.file.path.name}: "):
+            stamp = stamp_of(self.file.path)
             source = functools.partial(self._project, stamp)
             return Pyramid(self.scene, source, self.key(stamp), lasting=True).read(level, region)
 
     def _project(self, stamp: str, level: int, region: Region) -> Array:
-        reader = _reader(self.path, stamp, self.scene.revision, os.getpid())
+        reader = self.file.reader(stamp, self.scene.revision)
         if self.index >= len(reader.scenes) or (
             _layout(reader.scenes[self.index]) != _layout(self.scene)
         ):
@@ -144,17 +178,6 @@ def _layout(scene: Scene) -> object:
     return scene.levels, scene.dtype, len(scene.channels), scene.alpha, scene.frames, scene.times
 
 
-@functools.lru_cache(maxsize=OPEN_FILES)
-def _reader(path: Path, *state: object) -> Reader:
-    """Open a file once for each of its states, and in each process."""
-    return open_reader(path)
-
-
-def _stamp(path: Path) -> str:
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
 @contextmanager
 def _explained(prefix: str = "") -> Iterator[None]:
     """Turn whatever a format's library raises into a message for the user."""
@@ -168,6 +191,9 @@ def _explained(prefix: str = "") -> Iterator[None]:
         raise InputError(f"{prefix}there is not enough memory to read it") from error
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        if isinstance(error, NotImplementedError | ImportError) or _UNSUPPORTED.search(cause):
+            message = f"{prefix}this kind of file is not supported ({cause}); {CONVERT}"
+            raise InputError(message) from error
         state = "cannot be read" if getattr(error, "errno", None) else "is damaged or incomplete"
         raise InputError(f"{prefix}the file {state} ({cause})") from error
 

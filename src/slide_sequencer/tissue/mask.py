@@ -5,6 +5,8 @@ from typing import Literal
 
 import cv2
 import numpy as np
+from skimage.filters import sobel
+from skimage.segmentation import clear_border
 
 from slide_sequencer.model import Array, MaskEdit, MaskSettings
 from slide_sequencer.tissue.background import find_padding, rim
@@ -12,20 +14,18 @@ from slide_sequencer.tissue.contrast import brightness_lean, edge_level, level_g
 from slide_sequencer.tissue.morphology import (
     blur,
     depth,
+    drop_slide_edges,
     drop_small,
     fill_holes,
     grow,
     label,
     side_of,
-    thickness,
 )
 
 Polarity = Literal["dark", "bright", "outlined", "everywhere"]
 
 #: A piece below this share of the largest one's area is dust.
 DUST = 0.02
-#: A piece on the image's rim that is less than this share as thick as the tissue is a slide edge.
-SLIDE_EDGE = 0.35
 #: A hole below this share of the tissue's area is small.
 SMALL_HOLE = 0.01
 #: Haze on the glass stays below this many times the contrast that clean glass does not reach.
@@ -108,27 +108,14 @@ def tissue_mask(
     return np.where(strokes == 0, mask, strokes > 0)
 
 
-def drop_slide_edges(mask: Array) -> Array:
-    """Drop the thin pieces that run into the rim of the image."""
-    if not rim(mask).any():
-        return mask
-    labels, areas = label(mask)
-    inside = thickness(mask)
-    kept = areas > 0
-    kept[rim(labels)] = False
-    kept[labels[inside > SLIDE_EDGE * inside.max()]] = True
-    return kept[labels]
-
-
 def _without_haze(mask: Array, faint: Array) -> Array:
     """Drop faint areas that run into the rim of the image, except among the plain tissue."""
     plain = drop_small(mask & ~faint, DUST)
     if not (rim(mask & faint).any() and plain.any()):
         return mask
-    labels, _ = label(mask & faint)
     hull = cv2.convexHull(cv2.findNonZero(plain.view(np.uint8)))
     among = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), hull, 1).view(bool)
-    return mask & (among | ~(faint & np.isin(labels, rim(labels))))
+    return mask & (among | ~faint | clear_border(mask & faint))
 
 
 def _with_pale_holes(mask: Array, pale: Array) -> Array:
@@ -141,7 +128,7 @@ def _with_pale_holes(mask: Array, pale: Array) -> Array:
 
 def _enclosed(grey: Array, threshold: float) -> Array:
     """Return what the main network of edges encloses."""
-    slope = cv2.magnitude(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
+    slope = sobel(grey, mode="mirror")
     edges = drop_small(slope > threshold * OUTLINE_SLOPE * np.median(slope), 0.3)
     bridge = OUTLINE_BREAK * side_of(grey)
     margin = int(bridge) + 2

@@ -1,10 +1,17 @@
-"""Operations on masks whose cost does not grow with their radius."""
+"""Operations on masks whose cost does not grow with their radius.
+
+They run on every series, to see whether its slides should be split. scikit-image's equivalents
+take two to ten times as long, and a third of a second to import.
+"""
 
 import cv2
 import numpy as np
 
 from slide_sequencer.model import Array
 from slide_sequencer.tissue.background import rim
+
+#: A piece on the image's rim that is less than this share as thick as the tissue is a slide edge.
+SLIDE_EDGE = 0.35
 
 
 def side_of(plane: Array) -> float:
@@ -43,6 +50,18 @@ def drop_small(mask: Array, share: float) -> Array:
     """Drop the pieces below a share of the largest one's area."""
     labels, areas = label(mask)
     return (areas >= max(1, share * areas.max())).take(labels)
+
+
+def drop_slide_edges(mask: Array) -> Array:
+    """Drop the thin pieces that run into the rim of the image."""
+    if not rim(mask).any():
+        return mask
+    labels, areas = label(mask)
+    inside = thickness(mask)
+    kept = areas > 0
+    kept[rim(labels)] = False
+    kept[labels[inside > SLIDE_EDGE * inside.max()]] = True
+    return kept[labels]
 
 
 def fill_holes(mask: Array, largest: float = np.inf) -> Array:

@@ -8,8 +8,14 @@ import numpy as np
 from slide_sequencer.model import Array
 from slide_sequencer.tissue.clusters import find_clusters
 from slide_sequencer.tissue.contrast import edge_level, level_glass
-from slide_sequencer.tissue.mask import drop_slide_edges
-from slide_sequencer.tissue.morphology import blur, drop_small, fill_holes, grow, thickness
+from slide_sequencer.tissue.morphology import (
+    blur,
+    drop_slide_edges,
+    drop_small,
+    fill_holes,
+    grow,
+    thickness,
+)
 from slide_sequencer.tissue.ribbon import find_ribbon
 
 #: Shares of the strong stain's contrast: where pieces end, and where well-stained ones do.

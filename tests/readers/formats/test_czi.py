@@ -1,7 +1,8 @@
 import numpy as np
+import psutil
 import pytest
 
-from slide_sequencer.readers import read_series
+from slide_sequencer.readers import close_files, read_series
 
 czi = pytest.importorskip("pylibCZIrw.czi")
 
@@ -31,9 +32,7 @@ def test_colour_is_red_first_and_the_unscanned_part_of_a_mosaic_is_white(tmp_pat
 
 def test_reduced_levels_of_a_pyramid_line_up(tmp_path, smooth, only, monkeypatch):
     # The library writes no pyramids, but reads at a zoom from any file.
-    monkeypatch.setattr(
-        "slide_sequencer.readers.formats.czi.FileReader._coarsest_step", lambda _: 4
-    )
+    monkeypatch.setattr("slide_sequencer.readers.formats.czi._level_count", lambda _: 3)
     image = smooth(203, 301)
     with czi.create_czi(str(tmp_path / "a.czi")) as file:
         file.write(image[..., ::-1].copy(), location=(-77, 33))
@@ -42,3 +41,35 @@ def test_reduced_levels_of_a_pyramid_line_up(tmp_path, smooth, only, monkeypatch
         assert section.read(level).shape == flat.read(level).shape
         part = np.s_[3:20, 5:30]
         assert np.abs(section.read(level, part) - flat.read(level, part).astype(int)).mean() < 4
+
+
+@pytest.mark.parametrize("frames", [[5], [5, 6, 9]])
+@pytest.mark.parametrize("channels", [[2], [1, 3]])
+def test_indices_need_not_start_at_0(tmp_path, frames, channels):
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        for z in frames:
+            for c in channels:
+                plane = np.full((8, 9, 1), 10 * z + c, np.uint16)
+                file.write(plane, plane={"Z": z, "C": c, "T": 4}, scene=3)
+        file.write_metadata(channel_names={c: f"dye {c}" for c in channels})
+    series = read_series(tmp_path)
+    values = [section.read()[0, 0].tolist() for section in series.sections]
+    assert values == [[10 * z + c for c in channels] for z in frames]
+    assert [channel.name for channel in series.channels] == [f"dye {c}" for c in channels]
+
+
+def test_a_file_is_closed_with_its_series(tmp_path, noise):
+    def is_open():
+        return str(tmp_path / "a.czi") in [file.path for file in psutil.Process().open_files()]
+
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        file.write(noise(8, 9, 1))
+    series = read_series(tmp_path)
+    assert not is_open()
+    first = series.sections[0].read()
+    assert is_open()
+    close_files(series)
+    assert not is_open()
+    assert np.array_equal(series.sections[0].read(), first)
+    del series
+    assert not is_open()

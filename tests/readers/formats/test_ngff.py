@@ -71,3 +71,31 @@ def test_other_zarr_folders_are_named(tmp_path):
     zarr.create_group(tmp_path / "table.zarr")
     with pytest.raises(InputError, match=r"table\.zarr.*without an OME-Zarr image"):
         read_series(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("labels", "frames", "value", "rgb"),
+    [
+        (["Channel 0", "Channel 1", "Channel 2"], 1, 240, True),
+        (["Brightfield"] * 3, 2, 240, True),
+        (["Channel 0", "Channel 1", "Channel 2"], 2, 5, False),
+        (["Cy3", "GFP", "DAPI"], 1, 240, False),
+    ],
+)
+def test_converted_brightfield_is_colour(tmp_path, labels, frames, value, rgb):
+    root = zarr.create_group(tmp_path / "a.zarr", attributes={"bioformats2raw.layout": 3})
+    channels = list(zip(labels, ["FF0000", "00FF00", "0000FF"], strict=True))
+    for index, name in enumerate(["", "macro image", "macro mask image"]):
+        data = np.full((3, frames, 20, 30), value, np.uint8)
+        write(root.create_group(str(index)), data, "czyx", name=name, channels=channels)
+    assert [section.rgb for section in read_series(tmp_path).sections] == [rgb] * frames
+
+
+def test_metadata_without_axes_or_scales_is_read_and_wrong_metadata_is_named(tmp_path, noise):
+    root = zarr.create_group(tmp_path / "a.zarr", zarr_format=2)
+    root.create_array("0", data=noise(1, 2, 3, 9, 9))
+    root.attrs["multiscales"] = [{"version": "0.2", "datasets": [{"path": "0"}]}]
+    assert [len(section.channels) for section in read_series(tmp_path).sections] == [2] * 3
+    root.attrs["multiscales"] = [{"axes": list("yxtcz"), "datasets": [{"path": "0"}]}]
+    with pytest.raises(InputError, match=r"a\.zarr.*metadata is not supported"):
+        read_series(tmp_path)

@@ -120,3 +120,21 @@ def test_a_header_beyond_the_limit_is_refused_by_name(save):
         InputError, match=r"huge\.png: it claims 100,000 × 100,000 pixels; the limit"
     ):
         read_series(path)
+
+
+@pytest.mark.parametrize("suffix", ["jfif", "GIF", "webp", "avif", "ppm"])
+def test_other_pictures_simply_open(tmp_path, smooth, only, suffix):
+    Image.fromarray(image := smooth(40, 50)).save(tmp_path / f"a.{suffix}", quality=95)
+    assert np.abs(only(tmp_path).read() - image.astype(int)).mean() < 4
+
+
+@pytest.mark.parametrize("suffix", ["gif", "png", "webp"])
+def test_an_animation_is_a_stack(tmp_path, noise, suffix):
+    first, *rest = map(Image.fromarray, stack := noise(3, 20, 30))
+    first.save(tmp_path / f"a.{suffix}", save_all=True, append_images=rest, lossless=True)
+    assert np.array_equal([s.read()[..., 0] for s in read_series(tmp_path).sections], stack)
+
+
+def test_a_16_bit_pgm_keeps_its_values(tmp_path, noise, only):
+    Image.fromarray(image := noise(9, 12, dtype=np.uint16) * 200).save(tmp_path / "a.pgm")
+    assert np.array_equal(only(tmp_path).read()[..., 0], image)

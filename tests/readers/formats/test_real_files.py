@@ -5,6 +5,7 @@ import pickle
 import shutil
 
 import numpy as np
+import psutil
 import pytest
 import tifffile
 
@@ -28,6 +29,13 @@ FILES = [
     ("CD_s_1_t_3_c_2_z_5.czi", 5, (170, 240), 0.0906, "LED555 LED470"),
     ("example-multichannel.nd2", 1, (256, 256), 0.3234, "Mono DAPI FITC BP TRITC BP"),
     ("example-zstack.nd2", 11, (128, 128), 0.3234, "FITC BP"),
+    ("WellD6-7_S2.czi", 2, (440, 544), 0.1, "AF488"),
+    ("test.oib", 1, (256, 256), 0.177, "CH1 CH2 TD1"),
+    ("cells-1.jp2", 1, (261, 185), None, COLOUR),
+    ("HAADFscan.mrc", 1, (16, 16), 0.005679, "Channel 1"),
+    ("FEI-Helios-Ebeam-8bits.tif", 1, (471, 512), 3.3724, "Channel 1"),
+    ("test_tiff_Zeiss_SEM_512pix.tif", 1, (384, 512), 0.01165, COLOUR),
+    ("sm_image.dcm", 1, (50, 50), 0.499, COLOUR),
     (
         "LeicaLASX_wavelength-sweep_example.lif",
         3,
@@ -45,7 +53,7 @@ def test_headers(corpus, name, count, shape, size, channels):
     assert (len(series), section.shape) == (count, shape)
     assert section.pixel_size == (size and pytest.approx(size, rel=1e-3))
     assert " ".join(channel.name for channel in section.channels) == channels
-    assert max(thumbnail(section, 32).shape) == 32
+    assert max(thumbnail(section, 16).shape) == 16
     assert reopen([(section.path, section.part)]).sections == (section,)
 
 
@@ -85,6 +93,40 @@ def test_half_a_file_is_refused_by_name(corpus, tmp_path, name):
         file.truncate(path.stat().st_size // 2)
     with pytest.raises(InputError, match=r"^[^:]+: the file is (damaged|incomplete)"):
         read_series(path).sections[-1].read()
+
+
+def test_a_vsi_file_reads_as_bio_formats_reads_it(corpus, bioformats, tmp_path):
+    path = corpus / "files" / "vsi-ets-test-jpg2k.vsi"
+    bioformats("ImageConverter", "-series", "0", "-z", "4", path, tmp_path / "a.ome.tif")
+    series = read_series(path)
+    assert (len(series), series.spacing) == (11, 1)
+    assert series.pixel_size == pytest.approx(0.108333)
+    assert [channel.name for channel in series.channels] == ["C405", "C488"]
+    expected = np.dstack(tifffile.imread(tmp_path / "a.ome.tif"))
+    # Two decoders of lossy JPEG 2000 may round differently.
+    found = series.sections[4].read(0, np.s_[700:, 9:900])
+    assert np.abs(found.astype(int) - expected[700:, 9:900]).max() <= 1
+    with pytest.raises(InputError, match="its pixels are missing"):
+        read_series(shutil.copy(path, tmp_path))
+
+
+def test_lif_images_that_are_no_sections_are_named(corpus):
+    liffile = pytest.importorskip("liffile")
+    series = read_series(path := corpus / "files" / "xz-example.lif")
+    assert "xz-example.lif [xzt], xz-example.lif [xz]" in series.notices[0]
+    stored = np.moveaxis(liffile.imread(path, image=1)[:, :, 60], 1, 2)
+    assert np.array_equal(series.sections[60].read()[[0, -1]], stored[[0, -1]])
+
+
+def test_a_dicom_slide_in_an_unknown_compression_is_unsupported(corpus):
+    with pytest.raises(InputError, match="this kind of file is not supported"):
+        read_series(corpus / "files" / "sm_image_jpegls.dcm")
+
+
+def test_no_file_stays_open_after_its_series(corpus):
+    for name in ("vsi-ets-test-jpg2k.vsi", *(name for name, *_ in FILES)):
+        read_series(corpus / "files" / name).sections[0].read(0, np.s_[:9, :9])
+        assert [f for f in psutil.Process().open_files() if "corpus" in f.path] == []
 
 
 def test_every_series_opens_file_for_file(corpus):

@@ -276,3 +276,29 @@ def test_a_header_that_claims_too_much_is_refused_by_name(save, side, cause):
             file.pages.first.tags[tag].overwrite(side)
     with pytest.raises(InputError, match=rf"huge\.tif: .*{cause}"):
         read_series(path)
+
+
+def philips(kind, millimetres):
+    return (
+        f'<DataObject ObjectType="DPScannedImage"><Attribute Name="PIM_DP_IMAGE_TYPE">{kind}'
+        f'</Attribute><Attribute Name="DICOM_PIXEL_SPACING">"{millimetres}" "{millimetres}"'
+        "</Attribute></DataObject>"
+    )
+
+
+PHILIPS = f"<DataObject>{philips('MACROIMAGE', 0.03)}{philips('WSI', 0.00025)}</DataObject>"
+FEI = "[Scan]\r\nPixelWidth=2.5e-007\r\nPixelHeight=2.5e-007\r\n"
+ZEISS = "AP_PIXEL_SIZE\r\nPixel Size = 3.906 nm\r\nAP_WIDTH\r\nWidth = 4.0 µm\r\n"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"software": "Philips DP v1.0", "description": PHILIPS, "tile": (16, 16)},
+        {"extratags": [(34682, "s", 0, FEI)]},
+        {"extratags": [(34118, "s", 0, ZEISS.encode("cp1252"))]},
+    ],
+)
+def test_pixel_sizes_that_vendors_state(save, only, options):
+    path = save("a.tif", metadata=None, resolution=(72, 72), **options)
+    assert only(path).pixel_size == pytest.approx(0.25)

@@ -65,6 +65,6 @@ def test_the_picture_draws_along_an_edge():
     edge[6:] = 1
     picture = hog_picture(edge, 12, cell_pixels=17)
     assert picture.shape == (34, 51)
-    assert picture[7:10].max(axis=0).min() > 0.7
+    assert (picture[7:10].max(axis=0) > 0.7).mean() > 0.8
     assert not picture[:6].any()
     assert not picture[11:].any()

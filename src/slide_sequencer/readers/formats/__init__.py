@@ -18,13 +18,17 @@ class Format:
     extra: str = ""
 
 
-RASTER = Format("raster", ".png .jpg .jpeg .jpe .bmp")
+RASTER = Format("raster", ".png .apng .jpg .jpeg .jpe .jfif .bmp .gif .webp .avif .pgm .ppm .pnm")
 TIFF = Format("tiff", ".tif .tiff .btf .tf2 .tf8 .svs .ndpi .qptiff .lsm")
 ZARR = Format("ngff", ".zarr")
 FORMATS = (
     RASTER,
     TIFF,
     ZARR,
+    Format("jpeg2000", ".jp2 .j2k .jpx .jpf"),
+    Format("mrc", ".mrc .mrcs"),
+    Format("vsi", ".vsi", extra="vsi"),
+    Format("fluoview", ".oib .oif", extra="oib"),
     Format("czi", ".czi", extra="czi"),
     Format("nikon", ".nd2", extra="nd2"),
     Format("leica", ".lif", extra="lif"),
@@ -32,9 +36,6 @@ FORMATS = (
 )
 #: Formats without a reader, by suffix. Some begin with a preview that must not pass for the slide.
 UNSUPPORTED = {
-    ".vsi": "Olympus VSI",
-    ".oib": "Olympus OIB",
-    ".oif": "Olympus OIF",
     ".oir": "Olympus OIR",
     ".isyntax": "Philips iSyntax",
     ".i2syntax": "Philips iSyntax",
@@ -43,16 +44,19 @@ UNSUPPORTED = {
     ".kfb": "KFBIO",
     ".dm3": "Gatan DM3",
     ".dm4": "Gatan DM4",
-    ".mrc": "MRC",
-    ".jp2": "JPEG 2000",
-    ".webp": "WebP",
     ".heic": "HEIC",
 }
 _BY_SUFFIX = {suffix: entry for entry in FORMATS for suffix in entry.suffixes.split()}
 SUFFIXES = (*_BY_SUFFIX, *UNSUPPORTED)
+#: The XML that describes a set of OME-TIFF files. Opening it opens them.
+COMPANION = ".companion.ome"
+CONVERT = (
+    "convert it to OME-TIFF in the program that wrote it, "
+    "or in QuPath (File > Export images > OME TIFF)"
+)
 
 # These log each oddity of a file, which would reach the terminal; faults are raised instead.
-for _library in ("tifffile", "imagecodecs"):
+for _library in ("tifffile", "imagecodecs", "oiffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
@@ -65,10 +69,7 @@ def open_reader(path: Path) -> Reader:
     """Read a file's header with the reader of its format."""
     suffix = path.suffix.lower()
     if suffix in UNSUPPORTED:
-        raise InputError(
-            f"{UNSUPPORTED[suffix]} is not supported; convert it to OME-TIFF in the program "
-            "that wrote it, or in QuPath (File > Export images > OME TIFF)"
-        )
+        raise InputError(f"{UNSUPPORTED[suffix]} is not supported; {CONVERT}")
     entry = ZARR if path.is_dir() else _BY_SUFFIX.get(suffix, RASTER)
     if entry is not ZARR:
         if not path.stat().st_size:

@@ -25,13 +25,9 @@ class FileReader(Reader):
         self._lock = threading.Lock()
         file = liffile.LifFile(path)
         weakref.finalize(self, file.close)
-        images = [
-            image
-            for image in file.images
-            if not image.is_flim
-            and {"Y", "X"} <= set(image.sizes)
-            and not is_associated(image.name)
-        ]
+        named = [image for image in file.images if not is_associated(image.name)]
+        images = [image for image in named if not image.is_flim and {"Y", "X"} <= {*image.sizes}]
+        self.left_out: list[str] = [image.name for image in named if image not in images]
         merged = [image.path for image in images if "merg" in image.name.lower()]
         self._sources: list[tuple[Any, Axes, int]] = []
         self.scenes: list[Scene] = []
@@ -45,6 +41,7 @@ class FileReader(Reader):
             tiles = axes.scenes > 1 and any(
                 m.startswith((f"{image.path}_", f"{image.path} ")) for m in merged
             )
+            self.left_out += [image.name] * tiles
             for position in range(0 if tiles else axes.scenes):
                 name = f"{image.name} {position + 1}" if axes.scenes > 1 else image.name
                 self._sources.append((image, axes, position))
@@ -55,9 +52,20 @@ class FileReader(Reader):
         planes = []
         with self._lock:
             for channel in range(axes.channels):
-                plane = image.frame(**axes.index(frame, time, channel, position))
-                planes.append((plane.T if image.dims[-2:] == ("X", "Y") else plane)[region])
+                index = axes.index(frame, time, channel, position)
+                if _has_flat_frames(image):
+                    plane = image.frame(**index)
+                else:
+                    everything = image.asarray(out="memmap")
+                    plane = np.array(everything[*(index.get(a, slice(None)) for a in image.dims)])
+                across_first = image.dims.index("X") < image.dims.index("Y")
+                planes.append((plane.swapaxes(0, 1) if across_first else plane)[region])
         return np.dstack(planes)
+
+
+def _has_flat_frames(image: Any) -> bool:
+    """Whether the stored frames lie in x and y, and not in x and z."""
+    return {*[axis for axis in image.dims if axis != "S"][-2:]} == {"X", "Y"}
 
 
 def _describe(image: Any, axes: Axes, name: str) -> Scene:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from slide_sequencer.model import Array
 
@@ -11,10 +12,14 @@ _MICROMETRES = {
     "um": 1.0, "µm": 1.0, "μm": 1.0, "\\u00b5m": 1.0, "micron": 1.0, "micrometer": 1.0,
     "mm": 1e3, "millimeter": 1e3, "cm": 1e4, "centimeter": 1e4, "m": 1e6, "meter": 1e6,
 }  # fmt: skip
+MICROMETRES_PER_INCH = 25_400
+#: How Bio-Formats, the library behind QuPath and Fiji, signs its files.
+BIO_FORMATS = "OME Bio-Formats"
 #: Screens, cameras and printers state up to this many dots an inch, whatever the picture shows.
 PRINT_DPI = 610
 _ASSOCIATED = re.compile(
-    r"(^|.*[-#:] *)(slide ?)?(label|macro|overview|thumbnail|preview)( ?image)?", re.IGNORECASE
+    r"(^|.*[-#:] *)(slide ?)?(label|macro|overview|thumbnail|preview)( mask)?( ?image)?",
+    re.IGNORECASE,
 )
 
 
@@ -28,9 +33,25 @@ def size_from_dpi(dpi: float) -> float | None:
     """Return the micrometres per pixel, or None for a value meant for a screen or printer."""
     if not dpi > 0:
         return None
-    size = 25_400 / dpi
+    size = MICROMETRES_PER_INCH / dpi
     measured = dpi > PRINT_DPI or any(math.isclose(size, s, rel_tol=1e-4) for s in (50, 100, 200))
     return size if measured else None
+
+
+def doubtful_dpi(across: float, down: float) -> float | None:
+    """Return a resolution that an image editor may have chosen, as opposed to a measured one."""
+    if not (0 < across < math.inf and math.isclose(across, down, rel_tol=1e-3)):
+        return None
+    # PNG states whole pixels a metre. Multiples of 127 dpi are round numbers of micrometres.
+    dpi = round(across)
+    chosen = size_from_dpi(across) is None or (dpi % 100 == 0 and dpi % 127 != 0)
+    return (dpi or None) if chosen else None
+
+
+def stamp(path: Path) -> str:
+    """Return a text that changes whenever a file does."""
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def is_associated(name: str) -> bool:

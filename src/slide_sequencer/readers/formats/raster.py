@@ -1,4 +1,4 @@
-"""PNG, JPEG and BMP, which can only be decoded whole."""
+"""PNG, JPEG, BMP, GIF and their like, which can only be decoded whole."""
 
 import os
 from contextlib import suppress
@@ -7,17 +7,27 @@ from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
-from PIL import BmpImagePlugin, ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
+from PIL import (
+    BmpImagePlugin,
+    ExifTags,
+    Image,
+    ImageFile,
+    JpegImagePlugin,
+    PngImagePlugin,
+    UnidentifiedImageError,
+)
 
 from slide_sequencer.model import Array, InputError, Region
 from slide_sequencer.model.section import level_shape
-from slide_sequencer.readers.formats.metadata import size_from_dpi, upright
+from slide_sequencer.readers.formats import CONVERT
+from slide_sequencer.readers.formats.metadata import doubtful_dpi, size_from_dpi, upright
 from slide_sequencer.readers.limits import check_scene
 from slide_sequencer.readers.scene import RGB, Level, Reader, Scene, name_channels
 
 #: `Image.open` would refuse large slides, under a limit that is shared with the whole process.
 _KINDS = (JpegImagePlugin.JpegImageFile, PngImagePlugin.PngImageFile, BmpImagePlugin.BmpImageFile)
-_ENDINGS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
+_OTHER_KINDS = ("GIF", "WEBP", "AVIF", "PPM")
+_ENDINGS = {"GIF": b";", "JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 #: JPEG decodes at a half, a quarter and an eighth of its size.
 JPEG_LEVELS = 4
 #: Pixels are copied out of Pillow in pieces of this many, since a copy briefly exists twice.
@@ -34,41 +44,52 @@ class FileReader(Reader):
             self._format = image.format
             self._orientation = _orientation(image)
             self.software = str(image.info.get("Software", ""))
+            self._frames = getattr(image, "n_frames", 1)
             self.scenes = [self._describe(image)]
             check_scene(self.scenes[0])
             complete = _looks_complete(file, str(image.format))
         if not complete:  # either cut short, which decoding will tell, or followed by other data
             self.read(0, 0, 0, len(self.scenes[0].levels) - 1, (slice(None), slice(None)))
 
+    @property
+    def _is_still_png(self) -> bool:
+        return self._format == "PNG" and self._frames == 1
+
     def _describe(self, image: ImageFile.ImageFile) -> Scene:
         rows, columns = image.size if self._orientation in (5, 6, 7, 8) else image.size[::-1]
         count = JPEG_LEVELS if image.format == "JPEG" else 1
         levels = range(min(count, min(image.size).bit_length()))
         shapes = [level_shape((rows, columns), level) for level in levels]
-        stored = str(image.tile[0].args) if image.format == "PNG" else image.mode
-        grey = stored.startswith(("1", "L", "I"))
+        stored = str(image.tile[0].args) if self._is_still_png else image.mode
+        grey = stored.startswith(("1", "L", "I", "F"))
+        dtype = "f4" if stored == "F" else "u2" if ";16" in stored or stored == "I" else "u1"
         width, height = image.info.get("dpi", (0, 0))
         return Scene(
             tuple(Level(shape, band=shape[0]) for shape in shapes),
-            np.dtype(np.uint16 if ";16" in stored else np.uint8),
+            np.dtype(dtype),
             name_channels(1) if grey else RGB,
             alpha=image.has_transparency_data,
+            frames=self._frames,
+            dpi=doubtful_dpi(float(width), float(height)),
             pixel_size=size_from_dpi(float(width)),
             pixel_height=size_from_dpi(float(height)),
         )
 
     def read(self, scene: int, frame: int, time: int, level: int, region: Region) -> Array:
-        if self._format == "PNG":
+        if self._is_still_png:
             pixels = imagecodecs.png_decode(self._path.read_bytes())
         else:
             with self._path.open("rb") as file:
-                pixels = self._decode(_open(file), level)
+                (image := _open(file)).seek(frame)
+                pixels = self._decode(image, level)
         return upright(np.atleast_3d(pixels), self._orientation)[region]
 
     def _decode(self, image: ImageFile.ImageFile, level: int) -> Array:
         if level:
             image.draft(None, (image.width >> level, image.height >> level))
         (scene,) = self.scenes
+        if scene.dtype != np.uint8:
+            return np.asarray(image).astype(scene.dtype)
         mode = ("RGB" if scene.rgb else "L") + "A" * scene.alpha
         rows = max(1, COPY_PIXELS // image.width)
         if rows >= image.height:
@@ -82,9 +103,17 @@ class FileReader(Reader):
 
 def _open(file: BinaryIO) -> ImageFile.ImageFile:
     for kind in _KINDS:
-        with suppress(SyntaxError):
+        try:
             file.seek(0)
             return kind(file)
+        except SyntaxError as error:
+            if str(error).startswith("cannot handle"):
+                raise InputError(f"this kind of JPEG is not supported; {CONVERT}") from error
+    with suppress(UnidentifiedImageError):
+        image = Image.open(file)
+        if image.format not in _OTHER_KINDS:
+            raise InputError(f"it is a {image.format} file, which is not supported; {CONVERT}")
+        return image
     raise InputError("the file is damaged or is not an image")
 
 
@@ -94,7 +123,7 @@ def _looks_complete(file: BinaryIO, kind: str) -> bool:
         file.seek(size - len(_ENDINGS[kind]))
         return file.read() == _ENDINGS[kind]
     file.seek(2)  # a BMP states its size here
-    return int.from_bytes(file.read(4), "little") <= size
+    return kind == "BMP" and int.from_bytes(file.read(4), "little") <= size
 
 
 def _orientation(image: ImageFile.ImageFile) -> int:

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import openslide
 
-from slide_sequencer.model import Array, Region
+from slide_sequencer.model import Array, InputError, Region
+from slide_sequencer.readers.formats import CONVERT
 from slide_sequencer.readers.formats.metadata import micrometres
 from slide_sequencer.readers.pyramid import area
 from slide_sequencer.readers.scene import RGB, Level, Reader, Scene
@@ -19,6 +20,8 @@ class FileReader(Reader):
     """The scanned part of the slide is one scene; its label and macro image are never read."""
 
     def __init__(self, path: Path) -> None:
+        if not openslide.OpenSlide.detect_format(path):
+            raise InputError(f"it is no slide of a kind that is supported; {CONVERT}")
         self._slide = slide = openslide.OpenSlide(path)
         slide.set_cache(_TILES)
         properties = slide.properties

@@ -1,16 +1,19 @@
 """The TIFF family: plain, BigTIFF, ImageJ, OME, SVS, NDPI and QPTIFF."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
 
 from slide_sequencer.model import Array, InputError, Region
-from slide_sequencer.readers.formats import tiff_metadata
+from slide_sequencer.readers.formats import CONVERT, tiff_metadata
 from slide_sequencer.readers.formats.metadata import upright
-from slide_sequencer.readers.formats.tiff_layout import Image, find_images, open_tiff
+from slide_sequencer.readers.formats.ome_set import read_set
+from slide_sequencer.readers.formats.tiff_layout import Image, find_images
 from slide_sequencer.readers.formats.tiff_pages import COLOUR, Pages, is_raw
 from slide_sequencer.readers.limits import check_scene
 from slide_sequencer.readers.pyramid import whole
@@ -25,30 +28,44 @@ class FileReader(Reader):
     """Gives pixels as a viewer shows them: grey from black, colour as RGB, and upright."""
 
     def __init__(self, path: Path) -> None:
-        self._file, ome = open_tiff(path)
-        self._pages = Pages(self._file)
+        self._file = TiffFile(path)
+        self._pages = Pages()
         with self._file as file:
             if not file.pages:
                 raise InputError("the file is damaged or incomplete (it has no image directory)")
             self.software = file.pages.first.software
-            self._images, self.paged = find_images(file, ome)
+            root = ElementTree.Element("OME")
+            with suppress(ElementTree.ParseError):
+                root = ElementTree.fromstring(file.ome_metadata or "<OME/>")
+            if found := read_set(path, file, root):
+                self._images, self.slide, self.linked = found.images, found.slide, found.linked
+                self.left_out, self.missing = found.left_out, found.missing
+            else:
+                ome = root.findall("{*}Image/{*}Pixels")
+                # The XML of a set that the file is not part of says nothing about its pages.
+                if len({uuid.text for uuid in root.iterfind(".//{*}TiffData/{*}UUID")}) > 1:
+                    file.is_ome = file.is_mmstack = False
+                self._images, self.paged = find_images(file, ome)
             self.scenes = [self._describe(image) for image in self._images]
             for image, scene in zip(self._images, self.scenes, strict=True):
                 check_scene(scene)
-                self._check_complete(image)
+                if not image.entire:  # each of its files answers for itself
+                    self._check_complete(image)
 
     def _check_complete(self, image: Image) -> None:
         for level in image.levels:
             last = level[len(level) - 1]
             ends = np.add(last.dataoffsets, last.databytecounts)
             enough = len(ends) >= math.prod(last.keyframe.chunked) or is_raw(last.keyframe)
-            if not enough or ends.max() > self._file.filehandle.size:
+            if not enough or ends.max() > last.parent.filehandle.size:
                 raise InputError("the file is incomplete")
 
     def _describe(self, image: Image) -> Scene:
         page = image.levels[0][0].keyframe
         if page.dtype is None:
             raise InputError(f"its {page.bitspersample}-bit samples are not supported")
+        if page.compression not in TIFF.DECOMPRESSORS:
+            raise InputError(f"its compression is not supported; {CONVERT}")
         converted = (
             page.photometric == PHOTOMETRIC.YCBCR and page.compression in TIFF.IMAGE_COMPRESSIONS
         )
@@ -80,7 +97,11 @@ class FileReader(Reader):
             pixel_size=stated.pixel_size,
             pixel_height=stated.pixel_height,
             spacing=stated.spacing,
+            dpi=stated.dpi,
             name=image.name,
+            stack=image.stack,
+            entire=image.entire,
+            revision=image.revision,
         )
 
     def _level(self, page: Any) -> Level:

@@ -4,14 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import tifffile
-
 from slide_sequencer.model import InputError
-from slide_sequencer.readers.formats.metadata import Axes, is_associated
+from slide_sequencer.readers.formats.metadata import BIO_FORMATS, Axes, is_associated
 
 #: In these, the largest image is the slide, and the others are its label and previews.
 _SLIDE_KINDS = ("svs", "ndpi", "qpi", "bif", "philips", "avs", "scn")
@@ -41,6 +38,8 @@ class Image:
         Which of the stage positions among the pages this is.
     ome
         The scene's ``Pixels`` element in the OME-XML.
+    stack, entire, revision
+        As in `Scene`.
     """
 
     levels: Sequence[Sequence[Any]]
@@ -51,30 +50,13 @@ class Image:
     position: int = 0
     focus: bool = False
     ome: ElementTree.Element | None = None
+    stack: str = ""
+    entire: bool = False
+    revision: str = ""
 
     @cached_property
     def axes(self) -> Axes:
         return Axes(self.sizes, frames="Z", channels=_CHANNELS, scenes=_POSITIONS)
-
-
-def open_tiff(path: Path) -> tuple[tifffile.TiffFile, list[ElementTree.Element]]:
-    """Open a file on its own, and return its OME ``Pixels`` elements too.
-
-    Each file of a multi-file OME set describes the whole set, and would repeat every section.
-    """
-    file = tifffile.TiffFile(path)
-    try:
-        root = ElementTree.fromstring(file.ome_metadata or "<OME/>")
-    except ElementTree.ParseError:
-        return file, []
-    elements = root.findall("{*}Image/{*}Pixels")
-    if len({uuid.text for uuid in root.iterfind(".//{*}TiffData/{*}UUID")}) > 1:
-        file.close()
-        own = [
-            e for e in elements if root.get("UUID") in (u.text for u in e.iterfind(".//{*}UUID"))
-        ]
-        return tifffile.TiffFile(path, is_ome=False, is_mmstack=False), own or elements[:1]
-    return file, elements
 
 
 def find_images(file: Any, ome: list[ElementTree.Element]) -> tuple[list[Image], bool]:
@@ -86,6 +68,8 @@ def find_images(file: Any, ome: list[ElementTree.Element]) -> tuple[list[Image],
     if kind in _SLIDE_KINDS:
         slide = max(everything, key=_pixels)
         return [_image(slide, name="", focus=True)], False
+    if file.pages.first.software.startswith(BIO_FORMATS) and not ome and _is_flattened(everything):
+        return [_image(everything[0])], False
     elements = dict(zip(everything, ome, strict=False))
     tissue = _without_associated(_gather_levels(everything), elements)
     if kind in ("generic", "shaped") and _are_loose_pages(tissue):
@@ -113,6 +97,19 @@ def _lacks_pages(file: Any) -> bool:
         return True
     promised = (file.imagej_metadata or {}).get("images", 1)
     return file.series[0].kind == "generic" and promised > len(file.pages)
+
+
+def _is_flattened(everything: list[Any]) -> bool:
+    """Whether a reduced copy follows the first image, so that the rest are levels and labels."""
+    full, *others = sorted(
+        (level.keyframe for series in everything for level in series.levels),
+        key=lambda page: page.treeindex,
+    )
+    return any(
+        (step := full.imagewidth / page.imagewidth) > 1.5
+        and abs(full.imagelength / step - page.imagelength) <= 2
+        for page in others[:1]
+    )
 
 
 def _pixels(series: Any) -> int:

@@ -20,14 +20,13 @@ COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
 class Pages:
     """Decodes only the tiles or strips under a region. The file is closed between reads."""
 
-    def __init__(self, file: Any) -> None:
-        self._file = file
+    def __init__(self) -> None:
         self._lock = threading.RLock()
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _opened(self, page: Any) -> Iterator[Any]:
         with self._lock:
-            handle = self._file.filehandle
+            handle = page.parent.filehandle
             was_closed = handle.closed
             handle.open()
             try:
@@ -39,17 +38,19 @@ class Pages:
     def read(self, image: Image, level: int, plane: int, region: Region) -> Array:
         """Return a region of one page as ``(rows, columns, samples)``."""
         pages = image.levels[level]
-        key = pages[0].keyframe
-        if not is_raw(key):
-            with self._opened():
-                page = pages[plane]
-            return self._decode(page, region)
+        first = pages[0].keyframe
         # ImageJ describes only the first page of a stack that passes 4 GB.
-        undescribed = len(pages) < math.prod(image.sizes.values()) * (image.rows or 1)
-        with self._opened() as handle:
-            start = pages[0 if undescribed else plane].dataoffsets[0]
+        undescribed = is_raw(first) and len(pages) < math.prod(image.sizes.values()) * (
+            image.rows or 1
+        )
+        with self._opened(first):
+            page = pages[0 if undescribed else plane]
+        key, start = page.keyframe, page.dataoffsets[0]
+        if not (start and is_raw(key)):
+            return self._decode(page, region)
+        with self._opened(page) as handle:
             start += plane * key.nbytes if undescribed else 0
-            dtype = key.dtype.newbyteorder(self._file.byteorder)
+            dtype = key.dtype.newbyteorder(page.parent.byteorder)
             separate, _, rows, columns, together = key.shaped
             pixels = np.empty((separate, *area(region), together), dtype)
             for sample, target in enumerate(pixels):
@@ -63,7 +64,9 @@ class Pages:
     def _decode(self, page: Any, region: Region) -> Array:
         key = page.keyframe
         separate, _, rows, columns, together = key.shaped
-        height, width = (key.tilelength, key.tilewidth) if key.is_tiled else key.chunks[:2]
+        height, width = (
+            (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, columns)
+        )
         down, across = math.ceil(rows / height), math.ceil(columns / width)
         indices = [
             (sample * down + row) * across + column
@@ -71,7 +74,7 @@ class Pages:
             for row in range(region[0].start // height, math.ceil(region[0].stop / height))
             for column in range(region[1].start // width, math.ceil(region[1].stop / width))
         ]
-        with self._opened() as handle:
+        with self._opened(page) as handle:
             decode = key.decode
             segments = []
             for index in indices:

@@ -85,14 +85,23 @@ def correlation_distance(features: Array) -> Array:
 
 
 def hog_picture(image: Array, cell_size: int, *, cell_pixels: int = 17) -> Array:
-    """Draw each cell as a star whose rays lie along its edges; float32 from 0 to 1."""
-    rays = np.zeros((ORIENTATIONS, cell_pixels, cell_pixels), np.uint8)
-    centre = cell_pixels // 2
-    for index, ray in enumerate(rays):
-        angle = (index + 0.5) * np.pi / ORIENTATIONS
-        x, y = round(-centre * np.sin(angle)), round(centre * np.cos(angle))
-        cv2.line(ray, (centre - x, centre - y), (centre + x, centre + y), 255, 1, cv2.LINE_AA)
-    (cells,) = cell_histograms(image, [cell_size])
-    stars = (cells[..., None, None] * rays).max(axis=2)
-    picture = stars.swapaxes(1, 2).reshape(len(cells) * cell_pixels, -1)
-    return np.sqrt(np.maximum(picture, 0) / (picture.max() or 1))
+    """Draw each cell as a star whose rays lie along its edges.
+
+    Parameters
+    ----------
+    image : (M, N) float32 array
+    cell_size, cell_pixels
+        The side of a cell in the image, and in the picture.
+
+    Returns
+    -------
+    (M // cell_size * cell_pixels, N // cell_size * cell_pixels) float32 array
+        From 0 to 1.
+    """
+    from skimage import feature
+
+    (rows, top), (columns, left) = (divmod(side, cell_size) for side in image.shape)
+    cells = image[top // 2 :, left // 2 :][: rows * cell_size, : columns * cell_size]
+    zoomed = cv2.resize(cells, (columns * cell_pixels, rows * cell_pixels))
+    _, picture = feature.hog(zoomed, ORIENTATIONS, (cell_pixels,) * 2, (1, 1), visualize=True)
+    return np.sqrt(picture / (picture.max() or 1))

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from skimage.measure import label, regionprops
 
 from slide_sequencer.model import Array
 
@@ -31,19 +32,18 @@ def shape_features(mask: Array, *, frame: tuple[float, float] | None = None) -> 
         A, MCD, MPD and E, as in `FEATURES`; zeros for an empty mask.
     """
     rows, columns = frame or mask.shape
-    points = np.argwhere(mask)
-    if not len(points):
+    if not mask.any():
         return np.zeros(len(FEATURES))
-    centred = points - points.mean(axis=0)
-    areas = cv2.connectedComponentsWithStats(mask.astype(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    (tissue,) = regionprops(mask.astype(np.uint8))
+    areas = sorted(piece.num_pixels for piece in regionprops(label(mask)))
+    points = tissue.coords
+    # `feret_diameter_max` takes several times as long as all the rest.
     hull = cv2.convexHull(points.astype(np.int32))[:, 0]
-    # A pixel is a unit square, whose own variance of 1/12 keeps both axes above zero.
-    minor, major = np.linalg.eigvalsh(centred.T @ centred / len(points)) + 1 / 12
     return np.array(
         [
-            np.sort(areas)[-2:].sum() / (rows * columns),
-            np.hypot(*centred.T).mean() / rows,
+            sum(areas[-2:]) / (rows * columns),
+            np.hypot(*(points - points.mean(axis=0)).T).mean() / rows,
             np.linalg.norm(hull[:, None] - hull, axis=2).max() / rows,
-            np.sqrt(1 - minor / major),
+            tissue.eccentricity,
         ]
     )
