@@ -60,7 +60,9 @@ def _multiscale(stated: dict[str, Any]) -> v04.Multiscale:
     datasets = [unscaled | dataset for dataset in stated["datasets"]]
     try:
         with _quiet, warnings.catch_warnings(action="ignore"):  # about names such as "um"
-            return v04.Multiscale(**stated | {"version": "0.4", "axes": axes, "datasets": datasets})
+            return v04.Multiscale.model_validate(
+                stated | {"version": "0.4", "axes": axes, "datasets": datasets}
+            )
     except ValidationError as error:
         cause = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
         raise InputError(f"its OME-Zarr metadata is not supported ({cause})") from error
