@@ -1,8 +1,6 @@
 """The command line. Each command imports only what it needs, so that help answers at once."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -34,7 +32,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parse, run = commands[words.pop(0)]
     else:
         parse, run = _parse_window, _window
-    atexit.register(gc.freeze)  # Python would search every module for garbage before it leaves.
     options = parse(words)
 
     from slide_sequencer.model import InputError

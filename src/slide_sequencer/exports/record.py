@@ -23,7 +23,7 @@ def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str
     facts = {
         "Software": f"napari-slide-sequencer {__version__}",
         "Date": datetime.now().astimezone().isoformat(" ", "seconds"),
-        "Series": result.series.name,
+        "Series": result.name,
         "Format": format,
         "Solver": run.solver if run else "none",
         "Parameters": run and ", ".join(f"{k} = {v}" for k, v in run.parameters.items()),

@@ -2,6 +2,8 @@
 
 from slide_sequencer.model.arrangement import Arrangement, HandPose, Join, join_of
 from slide_sequencer.model.channels import Channel
+from slide_sequencer.model.drawing import Coat, Drawing, Gap, Plane
+from slide_sequencer.model.looks import Look
 from slide_sequencer.model.mask import MaskEdit, MaskSettings
 from slide_sequencer.model.part import Part
 from slide_sequencer.model.pose import Pose
@@ -15,16 +17,21 @@ __all__ = [
     "Array",
     "Cancelled",
     "Channel",
+    "Coat",
+    "Drawing",
+    "Gap",
     "HandPose",
     "InputError",
     "Inputs",
     "Join",
     "JoinScore",
+    "Look",
     "MaskEdit",
     "MaskSettings",
     "Move",
     "Part",
     "Pixels",
+    "Plane",
     "Pose",
     "Progress",
     "Region",

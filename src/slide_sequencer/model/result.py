@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from slide_sequencer.model.arrangement import Arrangement, Join
+from slide_sequencer.model.drawing import Drawing
+from slide_sequencer.model.looks import Look
 from slide_sequencer.model.mask import MaskSettings
 from slide_sequencer.model.pose import Pose
 from slide_sequencer.model.section import Section, SectionId, Series
@@ -29,6 +31,8 @@ class Settings:
         Whether the stack is shown and exported aligned.
     labels
         Whether the sections are label images, whose values are never mixed; None recognises them.
+    name, looks
+        What the user calls the series, and how each channel is shown, by its `look_keys`.
     """
 
     channel: int | None = None
@@ -38,6 +42,8 @@ class Settings:
     pixel_size: float | None = None
     aligned: bool = False
     labels: bool | None = None
+    name: str | None = None
+    looks: Mapping[str, Look] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -127,6 +133,8 @@ class Result:
     assessed_for
         What `scores`, `poses` and `unsure_faces` were found for. Left out, it is the `inputs` of
         the first result that has any.
+    drawings
+        The Points, Shapes and Labels that were drawn on the stack.
     """
 
     series: Series
@@ -138,6 +146,7 @@ class Result:
     stains: Mapping[SectionId, str] = field(default_factory=dict)
     run: Run | None = None
     assessed_for: Inputs | None = field(default=None, repr=False)
+    drawings: tuple[Drawing, ...] = ()
 
     def __post_init__(self) -> None:
         if self.assessed_for is None and (self.scores or self.poses):
@@ -147,6 +156,11 @@ class Result:
     def as_read(cls, series: Series) -> "Result":
         """Return the series in its input order, with nothing measured."""
         return cls(series, Arrangement.as_read(series))
+
+    @property
+    def name(self) -> str:
+        """What the user calls the series."""
+        return self.settings.name or self.series.name
 
     @property
     def inputs(self) -> Inputs:

@@ -59,6 +59,7 @@ class Autosave:
         self._failed = False
         self._last: Future[None] | None = None
         project.changed.connect(self._request)
+        project.drawn.connect(self._request)
         project.saved.connect(self._request)
         if project.modified:
             self._request()
@@ -77,6 +78,7 @@ class Autosave:
     def close(self) -> None:
         """Write what is pending, and stop following the project."""
         self._project.changed.disconnect(self._request)
+        self._project.drawn.disconnect(self._request)
         self._project.saved.disconnect(self._request)
         self._writer.shutdown()
 

@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 
 from psygnal import Signal
 
-from slide_sequencer.model import Arrangement, HandPose, InputError, Pose, Result, SectionId
+from slide_sequencer.model import (
+    Arrangement,
+    Drawing,
+    HandPose,
+    InputError,
+    Pose,
+    Result,
+    SectionId,
+)
 
 
 class _Step(NamedTuple):
@@ -18,20 +26,25 @@ class _Step(NamedTuple):
 class Project:
     """A result with its undo history, the position in view and the selection.
 
-    Settings are outside the history: undo leaves them as they are. Use it from one thread.
+    Settings and drawings are outside the history: undo leaves them as they are. Use it from one
+    thread.
 
     Attributes
     ----------
     path
         The project file that was last opened or saved.
     changed
-        Emitted once for each new `result`, with the previous one.
+        Emitted once for each new `result`, with the previous one, unless only its drawings are new.
+    drawn, drawings_added
+        Emitted for new drawings; the second if they did not come from the viewer's layers.
     current_changed, selection_changed
         Emitted after `changed` when an edit moves them.
     """
 
     changed = Signal(Result)
     saved = Signal()
+    drawn = Signal()
+    drawings_added = Signal()
     current_changed = Signal(int)
     selection_changed = Signal(tuple)
 
@@ -131,6 +144,7 @@ class Project:
             If the edit puts an unreadable section into the stack.
         """
         result = new if isinstance(new, Result) else _rearranged(self._result, new)
+        result = replace(result, drawings=self._result.drawings)
         if result == self._result:
             return
         for section in result.sections:
@@ -159,6 +173,20 @@ class Project:
         """Change fields of `Settings`; no undo step."""
         self._show(replace(self._result, settings=replace(self._result.settings, **changes)))
 
+    def take_drawings(self, drawings: tuple[Drawing, ...]) -> None:
+        """Take what the viewer's layers now hold; no undo step."""
+        if drawings != self._result.drawings:
+            self._result = replace(self._result, drawings=drawings)
+            self.drawn.emit()
+
+    def add_drawings(self, drawings: tuple[Drawing, ...]) -> None:
+        """Add restored drawings. Each replaces one of its name, unless that has unsaved changes."""
+        names, present = {drawing.name for drawing in drawings}, self._result.drawings
+        safe = (*drawings, *(self._saved.drawings if self._saved else ()))
+        others = (each for each in present if each.name not in names or each not in safe)
+        self.take_drawings((*others, *drawings))
+        self.drawings_added.emit()
+
     def undo(self) -> None:
         """Take back the last edit, if there is one."""
         self._travel(self._undo, self._redo)
@@ -180,7 +208,7 @@ class Project:
         settings = self._result.settings
         if result.series is not self._result.series:  # whose channels may be others
             settings = replace(settings, channel=result.settings.channel)
-        return replace(result, settings=settings)
+        return replace(result, settings=settings, drawings=self._result.drawings)
 
     def _show(
         self, result: Result, select: Iterable[int] | None = None, *, always: bool = False
@@ -212,7 +240,8 @@ class Project:
 
 
 def _work(result: Result) -> tuple[object, ...]:
-    return result.series.sections, result.arrangement, replace(result.settings, aligned=False)
+    settings = replace(result.settings, aligned=False)
+    return result.series.sections, result.arrangement, settings, result.drawings
 
 
 def _rearranged(result: Result, new: Arrangement) -> Result:

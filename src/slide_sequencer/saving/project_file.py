@@ -6,6 +6,7 @@ from pathlib import Path
 
 from slide_sequencer.model import (
     Arrangement,
+    Drawing,
     InputError,
     Inputs,
     Part,
@@ -16,7 +17,9 @@ from slide_sequencer.model import (
     join_of,
 )
 from slide_sequencer.model.edits import with_order
+from slide_sequencer.readers import uncrop
 from slide_sequencer.saving.atomic import write_text
+from slide_sequencer.saving.drawings import SavedDrawing
 from slide_sequencer.saving.fingerprints import Content, content_of
 from slide_sequencer.saving.paths import (
     SOFTWARE,
@@ -96,6 +99,7 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
         settings=result.settings,
         channel=result.channel_name or None,
         run=_renamed(result.run, {section: str(number) for section, number in index.items()}),
+        drawings=[SavedDrawing.of(drawing, index) for drawing in result.drawings],
     )
     write_text(path, dump(saved))
 
@@ -148,6 +152,7 @@ def read_project(
         run=_renamed(saved.run, {str(index): section for index, section in ids.items()}),
         # Format 1 kept the scores and poses of an earlier order if it was saved just after an edit.
         assessed_for=Inputs() if scores and scores.keys() != set(arrangement.joins) else None,
+        drawings=_drawings(saved, found),
     )
     return found.fitted(result)
 
@@ -214,6 +219,16 @@ def _arrangement(saved: Saved, found: Found) -> Arrangement:
     owners = {at: index for index, at in saved.gaps}
     places = (owners.get(at) if index is None else index for at, index in enumerate(saved.order))
     return with_order(arrangement, (None if index is None else ids.get(index) for index in places))
+
+
+def _drawings(saved: Saved, found: Found) -> tuple[Drawing, ...]:
+    """Return the drawings, stretched where a section is now at another resolution."""
+    zooms = {}
+    for index, identity in found.ids.items():
+        slide, shape = uncrop(found.series.by_id[identity])[0], saved.sections[index].shape
+        if shape and not slide.problem and identity not in found.changed:
+            zooms[index] = slide.shape[0] / shape[0], slide.shape[1] / shape[1]
+    return tuple(each.drawing(found.ids, zooms, found.zoom) for each in saved.drawings)
 
 
 def _renamed(run: Run | None, names: dict[str, str]) -> Run | None:

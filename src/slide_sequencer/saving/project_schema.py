@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from slide_sequencer.model import HandPose, InputError, JoinScore, MaskEdit, Pose, Run, Settings
+from slide_sequencer.saving.drawings import SavedDrawing
 
 #: Raised with each change that an earlier version of the program would misread.
 FORMAT = 2
@@ -104,6 +105,7 @@ class Saved:
     settings: Settings = field(default_factory=Settings)
     channel: str | None = None
     run: Run | None = None
+    drawings: list[SavedDrawing] = field(default_factory=list)
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 
@@ -179,7 +181,12 @@ def _inconsistency(saved: Saved) -> str:
     for section in saved.sections:
         if section.mask and not _is_whole(section.mask):
             return f"the mask of {section.name} cannot be read"
-    return ""
+    colors = (look.color for look in settings.looks.values() if look.color)
+    if not all(re.fullmatch("#[0-9a-fA-F]{6}", color) for color in colors):
+        return "a colour is not of the form #rrggbb"
+    return next(
+        (f"the layer {d.name} cannot be read" for d in saved.drawings if not d.is_whole()), ""
+    )
 
 
 def _is_whole(mask: SavedMask) -> bool:

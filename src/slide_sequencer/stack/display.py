@@ -27,7 +27,7 @@ def channel_display(stack: Stack) -> list[ChannelDisplay]:
             limits = dict(zip(places, display_range(sections), strict=False)) | limits
     return [
         ChannelDisplay(color, limits.get(place, (0.0, 255.0)))
-        for place, color in enumerate(_colors(stack))
+        for place, color in enumerate(stack_colors(stack))
     ]
 
 
@@ -35,10 +35,11 @@ def in_stack_colors(stack: Stack, section: Section) -> Section:
     """Return a section whose channels state the colours that they have in the stack."""
     if stack.rgb or section.id in stack.result.arrangement.aside:
         return section
-    colors, places = _colors(stack), stack.pixel_type.places(section)
+    colors, places = stack_colors(stack), stack.pixel_type.places(section)
     channels = (replace(stack.channels[place], color=colors[place]) for place in places)
     return replace(section, channels=tuple(channels))
 
 
-def _colors(stack: Stack) -> list[str]:
+def stack_colors(stack: Stack) -> list[str]:
+    """Return the ``#rrggbb`` of each channel."""
     return channel_colors(replace(stack.result.series.sections[0], channels=stack.channels))

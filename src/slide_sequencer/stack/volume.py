@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from slide_sequencer.model import Array, Channel, Region, Result, Section, SectionId, Transform
+from slide_sequencer.model.looks import with_looks
 from slide_sequencer.model.transform import EPSILON
 from slide_sequencer.readers.labels import find_labels, read_labels
 from slide_sequencer.readers.pyramid import area
@@ -71,8 +72,12 @@ class Stack:
 
     @property
     def channels(self) -> tuple[Channel, ...]:
-        """Those of all sections, matched by name. A section is 0 in a channel that it lacks."""
-        return self.pixel_type.channels
+        """Those of all sections, matched by name, and as the user calls and colours them.
+
+        A section is 0 in a channel that it lacks.
+        """
+        looks, series = self.result.settings.looks, self.result.series
+        return with_looks(self.pixel_type.channels, looks, series.name)
 
     @property
     def rgb(self) -> bool:

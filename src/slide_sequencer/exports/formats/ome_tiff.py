@@ -43,7 +43,7 @@ def check(stack: Stack) -> list[str]:
 
 def write(stack: Stack, output: Output, work: Work) -> None:
     """Write the stack."""
-    write_ome_tiff(stack, output, stack.result.series.name, SOFTWARE, work)
+    write_ome_tiff(stack, output, stack.result.name, SOFTWARE, work)
 
 
 def write_ome_tiff(stack: Stack, output: Output, title: str, software: str, work: Work) -> None:

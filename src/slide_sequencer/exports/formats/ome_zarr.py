@@ -84,7 +84,7 @@ def _metadata(stack: Stack, levels: int, kept: slice) -> v05.Image:
             v05.TranslationTransformation(translation=[0.0, 0.0, offset, offset][kept]),
         ]
         datasets.append(v05.Dataset(path=str(level), coordinateTransformations=transformations))
-    name = printable(stack.result.series.name)
+    name = printable(stack.result.name)
     multiscale = v05.Multiscale(name=name, axes=axes[kept], datasets=datasets)
     return v05.Image(multiscales=[multiscale], omero=v05.Omero(channels=list(_channels(stack))))
 

@@ -52,7 +52,7 @@ def write(stack: Stack, output: Output, work: Work) -> None:
         "Exporting", partial(_write_image, _fitted(stack)), sections, files, numbers
     )
     # QuickNII puts the name into XML without escaping it.
-    series = re.sub("['\"&<>]", "_", printable(stack.result.series.name))
+    series = re.sub("['\"&<>]", "_", printable(stack.result.name))
     (output.path / DESCRIPTOR).write_text(json.dumps({"name": series, "slices": slices}, indent=1))
 
 

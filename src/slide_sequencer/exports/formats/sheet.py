@@ -40,7 +40,7 @@ def write(stack: Stack, output: Output, work: Work) -> None:
     result = stack.result
     sections, slides = list(section_cards(stack)), list(slide_cards(result))
     lettering, doubts = Lettering(), doubtful_joins(result)
-    heading = f"{result.series.name}: {len(result.sections)} sections; doubtful joins: {doubts}"
+    heading = f"{result.name}: {len(result.sections)} sections; doubtful joins: {doubts}"
     columns = COLUMNS
     is_pdf = output.name.lower().endswith(".pdf")
     if not is_pdf:
