@@ -3,7 +3,8 @@
     python benchmarks/split.py CORPUS [--seeds N]
 
 Counts the sections on the corpus's real slides, checks that no series with one section an image
-is split, and orders slides composed from `mouse-91`. The exit status is 1 if a target is missed.
+is split, splits slides composed of loose pieces, and orders slides composed from `mouse-91`.
+The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -12,17 +13,22 @@ import re
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
+from skimage.measure import points_in_poly
 
 import slide_sequencer
 from slide_sequencer.model import Pose, Result
 from slide_sequencer.ordering.scoring import score_order
-from slide_sequencer.readers import read_series, uncrop
+from slide_sequencer.readers import preview, read_series, uncrop
 from slide_sequencer.readers.split import find_regions, seems_split, split_series
 from slide_sequencer.sample import remount
 from slide_sequencer.tissue.background import background_color, find_padding, to_grey
+from slide_sequencer.tissue.contrast import level_glass
+from slide_sequencer.tissue.morphology import grow, label
+from slide_sequencer.tissue.slide import find_sections
 
-TARGET_TAU = 0.99
+TARGET_TAU, TARGET_LOOSE = 0.99, 0.9
 #: How the composed slides are made: mixed order on a slide, the greatest turn, and the gap.
 LAYOUTS = {
     "consecutive": (False, 0, 10),
@@ -122,8 +128,56 @@ def composed_slides(corpus, case, seeds):
             yield score.tau >= TARGET_TAU and len(found) >= 0.95 * len(scored)
 
 
+def twin_pieces(corpus):
+    """Return the real slides' larger pieces, each as its stain in the first and second section."""
+    twins = []
+    for file in sorted((corpus / "slides").glob("camelyon*")):
+        grey = to_grey(preview(read_series(file).sections[0]), rgb=True)
+        contrast, cores = level_glass(grey)[0], find_sections(grey).cores
+        pair = []
+        for number in (1, 2):
+            labels, areas = label(cores == number)
+            masks = [grow(labels == n, 3) for n in np.argsort(-areas) if areas[n] > 200]
+            pair.append([(contrast * m)[np.ix_(m.any(axis=1), m.any(axis=0))] for m in masks])
+        twins += zip(*pair, strict=False)
+    return twins
+
+
+def loose_slide(twins, drift, turn, rng):
+    """Return two sections of six real pieces each, side by side, with each piece's centre."""
+    chosen = [twins[index] for index in rng.permutation(len(twins))[:6]]
+    cells = np.array([(x, y) for x in range(3) for y in range(3)])[rng.permutation(9)[:6]]
+    places, sides = 130 + 130 * cells + rng.uniform(-15, 15, (6, 2)), rng.uniform(50, 115, 6)
+    stain, centres = np.zeros((520, 1000), np.float32), []
+    for section, left in enumerate((0, rng.uniform(400, 470))):
+        for pair, place, side in zip(chosen, places, sides, strict=True):
+            piece, centre = pair[section], np.add(place, (left, 0)) + rng.uniform(-drift, drift, 2)
+            middle = np.array(piece.shape[::-1]) / 2
+            angle, zoom = rng.uniform(-turn, turn), side / max(pair[0].shape)
+            matrix = cv2.getRotationMatrix2D(middle, angle, zoom)
+            matrix[:, 2] += centre - middle
+            moved = cv2.warpAffine(piece, matrix, stain.shape[::-1])
+            stain = np.maximum(stain, moved)
+            centres.append(np.unravel_index(cv2.blur(moved, (9, 9)).argmax(), stain.shape)[::-1])
+    return (240 - 255 * stain).clip(0, 255).astype(np.uint8), np.reshape(centres, (2, 6, 2))
+
+
+def loose_slides(corpus, count):
+    """Yield whether most slides whose pieces drift and turn are split into their two sections."""
+    twins = twin_pieces(corpus)
+    for drift, turn in ((2, 3), (8, 12), (15, 30)):
+        right = 0
+        for seed in range(count):
+            slide, centres = loose_slide(twins, drift, turn, np.random.default_rng(seed))
+            outlines = [o for found in find_regions(read_series([slide])).values() for o in found]
+            held = [points_in_poly(centres.reshape(-1, 2), o).reshape(2, 6) for o in outlines]
+            right += sorted(h.sum(axis=1).tolist() for h in held) == [[0, 6], [6, 0]]
+        print(f"loose pieces, up to {drift} pixels and {turn}°: {right} of {count} slides right")
+        yield right >= TARGET_LOOSE * count
+
+
 def main():
-    """Run the three checks."""
+    """Run the four checks."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
@@ -133,7 +187,8 @@ def main():
     mouse = next(case for case in cases if case["name"] == "mouse-91")
     met = [
         *real_slides(corpus),
-        *single_sections(corpus, [case for case in cases if case["group"] == "core"]),
+        *single_sections(corpus, [case for case in cases if case["group"] in ("core", "wide")]),
+        *loose_slides(corpus, 10 * options.seeds),
         *composed_slides(corpus, mouse, options.seeds),
     ]
     return int(not all(met))

@@ -107,6 +107,37 @@ def test_a_row_of_hemisphere_pairs(series):
     )
 
 
+@pytest.mark.parametrize("count", [2, 3])
+def test_sections_of_many_pieces_that_drift_and_turn_stay_together(count):
+    rng = np.random.default_rng(0)
+    kinds = [stains(60, size, rng=size)[40:43] for size in (44, 50, 56, 62, 68, 74)]
+    sections = []
+    for n in range(count):
+        placed = [
+            (
+                remount(kind[n], Pose(rng.uniform(-30, 30))).clip(0).round(2),
+                *rng.integers(5, 25, 2) + np.array([index // 2 * 95, index % 2 * 95 + 205 * n]),
+            )
+            for index, kind in enumerate(kinds)
+        ]
+        sections.append(lay((300, 205 * count), *placed))
+    assert_parted(*sections)
+
+
+def test_whole_sections_that_are_neighbours_in_pairs_stay_apart():
+    series = stains(60, 90)
+    chosen = [series[n] for n in (10, 11, 28, 29, 46, 47)]
+    assert_parted(*(lay((110, 620), (s, 10, 10 + 100 * n)) for n, s in enumerate(chosen)))
+
+
+def test_lacy_tissue_that_fills_the_image_is_no_row_of_sections():
+    rng, lace = np.random.default_rng(0), np.zeros((400, 400), np.float32)
+    for x, y, radius in rng.integers((10, 10, 3), (390, 390, 6), (120, 3)).tolist():
+        cv2.circle(lace, (x, y), radius, 0.5, -1)
+    cv2.ellipse(lace, (200, 200), (16, 9), 30, 0, 360, 0.5, -1)
+    assert find_sections(0.95 - lace).support < Support.ALIKE
+
+
 def test_a_blank_slide_has_no_outline():
     assert outline_sections(find_sections(np.full((40, 90), 0.9, np.float32))) == []
 

@@ -1,6 +1,6 @@
 """Gather pieces of tissue into sections by their gaps, sizes and likeness."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -35,7 +35,7 @@ MOST_PIECES = 200
 
 
 @dataclass(frozen=True, eq=False)
-class _Cluster:
+class Cluster:
     """Pieces that belong together, and the x and y of their pixels."""
 
     members: tuple[int, ...]
@@ -67,12 +67,12 @@ class _Cluster:
         """Return the mean contrast."""
         return float(contrast[*self.points.T[::-1]].mean())
 
-    def stands_with(self, others: Sequence["_Cluster"]) -> bool:
+    def stands_with(self, others: Sequence["Cluster"]) -> bool:
         """Whether this is no streak, and lies within the row or column of another."""
         lines = (np.abs(self.centre - other.centre).min() < 0.75 * other.size for other in others)
         return self.elongation < ELONGATED and any(lines)
 
-    def in_row(self, others: Sequence["_Cluster"]) -> bool:
+    def in_row(self, others: Sequence["Cluster"]) -> bool:
         """Whether this looks whole and shares a row or column with another."""
         return self.whole and any(
             np.abs(self.centre - other.centre).min() < 0.3 * max(self.size, other.size)
@@ -98,6 +98,13 @@ class _Cluster:
         return np.array(views)
 
 
+def pieces_of(labels: Array, numbers: Iterable[int]) -> list[Cluster]:
+    """Return each of some numbered pieces as a cluster of its own."""
+    return [
+        Cluster((n,), cv2.findNonZero((labels == n).view(np.uint8)).reshape(-1, 2)) for n in numbers
+    ]
+
+
 def find_clusters(contrast: Array, tissue: Array) -> tuple[Array, bool]:
     """Group the pieces of a mask into sections.
 
@@ -117,13 +124,10 @@ def find_clusters(contrast: Array, tissue: Array) -> tuple[Array, bool]:
     pieces, areas = label(tissue)
     if not 2 < len(areas) <= MOST_PIECES:
         return tissue.astype(np.int32), False
-    clusters = [
-        _Cluster((n,), cv2.findNonZero((pieces == n).view(np.uint8)).reshape(-1, 2))
-        for n in range(1, len(areas))
-    ]
+    clusters = pieces_of(pieces, range(1, len(areas)))
     links = spanning_links(pieces)
 
-    def one_section(small: _Cluster, large: _Cluster, gap: float) -> bool:
+    def one_section(small: Cluster, large: Cluster, gap: float) -> bool:
         gap /= large.size
         if small.area < PEER * large.area:
             return gap < TORN * (np.sqrt(small.size / large.size) if small.whole else 1)
@@ -135,7 +139,7 @@ def find_clusters(contrast: Array, tissue: Array) -> tuple[Array, bool]:
     sizeable = {n for c in clusters if c.area > MINOR * areas.max() for n in c.members}
     usual = np.median([gap for gap, a, b in links if {a, b} <= sizeable] or [np.inf])
 
-    def fragment(small: _Cluster, large: _Cluster, gap: float) -> bool:
+    def fragment(small: Cluster, large: Cluster, gap: float) -> bool:
         if small.area >= PEER * large.area:
             return gap < min(FRAGMENT / 2 * usual, 2 * TORN * large.size)
         near = min(FRAGMENT * usual if small.whole else np.inf, APART * large.size)
@@ -179,15 +183,15 @@ def spanning_links(pieces: Array) -> list[Link]:
 
 
 def _merge(
-    clusters: list[_Cluster], links: list[Link], belong: Callable[[_Cluster, _Cluster, float], bool]
-) -> tuple[list[_Cluster], list[Link]]:
+    clusters: list[Cluster], links: list[Link], belong: Callable[[Cluster, Cluster, float], bool]
+) -> tuple[list[Cluster], list[Link]]:
     """Join the linked clusters that belong together; return all clusters and the links left."""
     left = []
     for gap, *ends in links:
         pair = [cluster for cluster in clusters if set(ends) & set(cluster.members)]
         small, large = sorted(pair, key=lambda cluster: cluster.area)
         if belong(small, large, gap):
-            both = _Cluster(small.members + large.members, np.vstack([small.points, large.points]))
+            both = Cluster(small.members + large.members, np.vstack([small.points, large.points]))
             clusters = [cluster for cluster in clusters if cluster not in pair] + [both]
         else:
             left.append((gap, ends[0], ends[1]))
@@ -195,7 +199,7 @@ def _merge(
 
 
 def _likeness(
-    contrast: Array, a: _Cluster, b: _Cluster, bearing: float, turns: Array
+    contrast: Array, a: Cluster, b: Cluster, bearing: float, turns: Array
 ) -> tuple[float, float]:
     """Return how well two clusters correlate as they lie, and mirrored along a bearing."""
     size = max(a.size, b.size)
@@ -203,7 +207,7 @@ def _likeness(
     return np.tensordot(second, first).max(), np.tensordot(second, first[:, ::-1]).max()
 
 
-def _are_halves(contrast: Array, a: _Cluster, b: _Cluster, gap: float) -> bool:
+def _are_halves(contrast: Array, a: Cluster, b: Cluster, gap: float) -> bool:
     """Whether two clusters mirror each other; the wider their gap, the clearer it must be."""
     across, down = b.centre - a.centre
     bearing = np.degrees(np.arctan2(down, across))
@@ -215,9 +219,11 @@ def _are_halves(contrast: Array, a: _Cluster, b: _Cluster, gap: float) -> bool:
     return gap < TORN or mirrored > symmetry + (gap - TORN) / 2
 
 
-def _convincing(contrast: Array, clusters: list[_Cluster]) -> bool:
+def _convincing(contrast: Array, clusters: list[Cluster]) -> bool:
     """Whether clusters, the largest first, stand in rows or resemble each other."""
-    if clusters[0].size < LEAST_SIZE or np.mean([c.whole for c in clusters]) < 0.5:
+    # Among the specks of a lacy tissue, such as lung, some always stand in rows.
+    size = np.median([cluster.size for cluster in clusters])
+    if size < LEAST_SIZE or np.mean([c.whole for c in clusters]) < 0.5:
         return False
     if len(clusters) > 2 and np.mean([c.in_row(clusters) for c in clusters]) > 0.7:
         return True

@@ -17,6 +17,7 @@ from slide_sequencer.tissue.morphology import (
     thickness,
 )
 from slide_sequencer.tissue.ribbon import find_ribbon
+from slide_sequencer.tissue.twins import find_twins
 
 #: Shares of the strong stain's contrast: where pieces end, and where well-stained ones do.
 #: Pale fat, which often bridges sections, is below both.
@@ -69,6 +70,8 @@ def find_sections(grey: Array) -> Slide:
     stained = _pieces(smooth > max(level, STAINED * strong))
     if (ribbon := find_ribbon(contrast, stained, faint)) is not None:
         return Slide(ribbon * stained, ribbon, faint, Support.RIBBON)
+    if (twins := find_twins(contrast, stained)) is not None:
+        return Slide(twins, twins, faint, Support.RIBBON)
     cores, convincing = find_clusters(contrast, _pieces(smooth > max(level, PIECE * strong)))
     support = Support.SEPARATE if cores.max() > 1 else Support.NONE
     return Slide(cores, cores, faint, Support.ALIKE if convincing else support)
