@@ -7,25 +7,30 @@ value it likes.
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from slide_sequencer.model import Array, InputError, MaskSettings, Section, Work
+from slide_sequencer.model import Array, InputError, Section, Work
 from slide_sequencer.readers.display import preview
 from slide_sequencer.readers.formats.metadata import MICROMETRES_PER_INCH, size_from_dpi
 from slide_sequencer.readers.regions import crop_to, uncrop
 from slide_sequencer.tissue.background import to_grey
+from slide_sequencer.tissue.contrast import level_glass
+from slide_sequencer.tissue.morphology import blur
 
 #: No scanner works at a resolution up to this.
 SCREEN_DPI = 96
 #: Scales within this factor cannot be told apart by the size of the tissue.
 DISCERNIBLE = 1.3
 #: Of each resolution, at most this many sections are looked at, at this size.
-SAMPLED, SIDE = 48, 256
-#: The stain is averaged in this many rings, out to twice the tissue's mean radius.
-RINGS = 10
+SAMPLED, SIDE = 32, 128
+#: They are compared on this grid about their centre, out to this many times their mean radius.
+RINGS, ANGLES, REACH = 24, 64, 2.2
+#: Where the rim varies by this share of the full range, it is no glass.
+NO_GLASS = 0.1
 
 
 def at_true_scales(sections: Sequence[Section], work: Work | None = None) -> list[Section]:
@@ -48,14 +53,13 @@ def at_true_scales(sections: Sequence[Section], work: Work | None = None) -> lis
     others = [s for s in groups if dpi(s) < math.inf and _factor(s, usual) > DISCERNIBLE]
     if not others or dpi(usual) <= SCREEN_DPI:
         return list(sections)
-    reference = _measure(groups[usual], work)
-    seen = {size: usual * _size_ratio(reference, _measure(groups[size], work)) for size in others}
-    true = [usual] + [
-        size
-        for size in others
-        if _factor(seen[size], size) < min(_factor(seen[size], usual), DISCERNIBLE)
-    ]
-    sizes = {size: min(true, key=lambda each: _factor(each, seen[size])) for size in others}
+    stains = {size: _stains(groups[size], work) for size in (usual, *others)}
+
+    def best(claimed: float, candidates: list[float]) -> float:
+        return max(candidates, key=lambda s: _likeness(stains[usual], stains[claimed], s / usual))
+
+    true = [usual] + [size for size in others if best(size, [usual, *others]) == size]
+    sizes = {size: size if size in true else best(size, true) for size in others}
     known = len(true) > 1 or dpi(usual) == math.inf or size_from_dpi(dpi(usual))
     found = {
         slide.id: size if known else None
@@ -77,39 +81,57 @@ def _with_size(section: Section, sizes: dict[str, float | None]) -> Section:
     return replace(sized, name=section.name, channels=section.channels)
 
 
-def _measure(slides: list[Section], work: Work | None) -> Array:
+class _Stain(NamedTuple):
+    """A reduced section: 0 on glass, with its centre and mean radius in its own pixels."""
+
+    image: Array
+    centre: tuple[float, float]
+    radius: float
+    zoom: float
+
+
+def _stains(slides: list[Section], work: Work | None) -> list[_Stain]:
     sampled = sorted(slides, key=lambda slide: slide.id)[:: math.ceil(len(slides) / SAMPLED)]
-    rows = (work or Work()).map("Comparing resolutions", _size_and_look, sampled)
-    return np.array([row for row in rows if row is not None]).reshape(-1, RINGS + 2)
+    return list(filter(None, (work or Work()).map("Comparing resolutions", _stain, sampled)))
 
 
-def _size_and_look(slide: Section) -> Array | None:
-    """Return the tissue's radius in pixels, and then what no scale, turn or face changes."""
-    from slide_sequencer.tissue.mask import tissue_mask
-
-    with suppress(InputError):
+def _stain(slide: Section) -> _Stain | None:
+    try:
         grey = to_grey(preview(slide, SIDE), rgb=slide.rgb)
-        mask = tissue_mask(grey, MaskSettings())
-        if mask.sum() > RINGS**2:
-            points = np.argwhere(mask)
-            distances = np.hypot(*(points - points.mean(axis=0)).T)
-            radius = distances.mean()
-            rings = np.minimum(distances / radius * RINGS / 2, RINGS - 1).astype(int)
-            stain = np.abs(grey[mask] - np.median(grey[~mask] if not mask.all() else grey))
-            profile = np.bincount(rings, stain, RINGS) / (stain.sum() or 1)
-            minor, major = np.sqrt(np.abs(np.linalg.eigvalsh(np.cov(points.T))))
-            return np.array([radius * max(slide.shape) / max(grey.shape), minor / major, *profile])
-    return None
+    except InputError:
+        return None
+    contrast, floor = level_glass(grey)
+    # The root evens out strong and weak stain. Without glass, all of the image is tissue.
+    image = np.sqrt(np.maximum(contrast - floor, 0)) if floor < NO_GLASS else grey
+    moments = cv2.moments(image)
+    if not (mass := moments["m00"]):
+        return None
+    radius = math.sqrt(max((moments["mu20"] + moments["mu02"]) / mass, 1))
+    centre = moments["m10"] / mass, moments["m01"] / mass
+    return _Stain(image, centre, radius, max(grey.shape) / max(slide.shape))
 
 
-def _size_ratio(reference: Array, other: Array) -> float:
-    """Return how many times larger the tissue is in the reference, in pixels; 1 if none shows.
+def _likeness(reference: list[_Stain], others: list[_Stain], scale: float) -> float:
+    """Return how well sections fit the reference if their pixels are `scale` times as large.
 
-    Each section is set against the one most like it, since a specimen tapers towards its ends.
+    Each is set against the one most like it, at any angle and face, as a specimen tapers.
     """
-    if not (len(reference) and len(other)):
-        return 1.0
-    unlike = np.abs(other[:, None, 1:] - reference[:, 1:]).sum(axis=2)
-    ratios = reference[unlike.argmin(axis=1), 0] / other[:, 0]
-    least = unlike.min(axis=1)
-    return float(np.median(ratios[least <= np.median(least)]))
+    fits = []
+    for stain in others if reference else ():
+        reach = REACH * stain.radius / stain.zoom * scale
+        own = _rings(stain, reach / scale)
+        views = np.array([_rings(each, reach) for each in reference])
+        turned = (np.fft.irfft((views * face).sum(axis=2), axis=1) for face in (own, own.conj()))
+        fits.append(max(correlation.max() for correlation in turned))
+    return float(np.mean(fits or 0))
+
+
+def _rings(stain: _Stain, reach: float) -> Array:
+    """Return the spectrum along each ring about the centre, out to `reach` full-size pixels."""
+    radius = reach * stain.zoom
+    smooth = blur(stain.image, radius / RINGS / 2)
+    flags = cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS
+    polar = cv2.warpPolar(smooth, (RINGS, ANGLES), stain.centre, radius, flags)
+    polar *= np.sqrt(np.arange(RINGS, dtype=np.float32))
+    polar -= polar.mean()
+    return np.fft.rfft(polar / (np.linalg.norm(polar) or 1), axis=0)
