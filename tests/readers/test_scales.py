@@ -77,6 +77,13 @@ def test_an_image_that_was_saved_again_takes_the_scale_that_it_has(scans):
     assert dpis(scans(600, odd))[5:9] == [300, 300, 600, 300]
 
 
+def test_the_tissue_decides_and_not_the_size_of_the_image(scans, save, tissue, tmp_path):
+    scans(600, {})
+    half = cv2.resize(tissue[5], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    save("5.png", np.pad(half, [(40, 40), (40, 40), (0, 0)], "edge"), dpi=(300, 300))
+    assert dpis(read_series(tmp_path))[4:7] == [600, 300, 600]
+
+
 def test_a_late_scan_and_its_regions_are_brought_to_scale(scans):
     first, *rest = (section.path for section in scans(600, {0: (300, 300)}).sections)
     late = crop(read_series(first).sections[0], (5, 5, 50, 50), name="late")

@@ -22,7 +22,7 @@ def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = Non
     """
     series = result.series
     known = {file for section in series.sections for file in source_files(section)}
-    found = read_series(list(paths), group_channels=has_grouped(series), work=work)
+    found = read_series(list(paths), group_channels=has_grouped(series), whole_set=False, work=work)
     found = replace(
         found, sections=tuple(s for s in found.sections if known.isdisjoint(source_files(s)))
     )

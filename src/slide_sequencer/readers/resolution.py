@@ -25,6 +25,8 @@ from slide_sequencer.tissue.morphology import blur
 SCREEN_DPI = 96
 #: Scales within this factor cannot be told apart by the size of the tissue.
 DISCERNIBLE = 1.3
+#: An image with as many pixels as the rest must fit this many times better at another scale.
+SAME_FRAME = 2
 #: Of each resolution, at most this many sections are looked at, at this size.
 SAMPLED, SIDE = 32, 128
 #: They are compared on this grid about their centre, out to this many times their mean radius.
@@ -56,7 +58,14 @@ def at_true_scales(sections: Sequence[Section], work: Work | None = None) -> lis
     stains = {size: _stains(groups[size], work) for size in (usual, *others)}
 
     def best(claimed: float, candidates: list[float]) -> float:
-        return max(candidates, key=lambda s: _likeness(stains[usual], stains[claimed], s / usual))
+        framed = _side(groups[usual]) / _side(groups[claimed])
+
+        def misfit(size: float) -> float:
+            scale = size / usual
+            doubt = SAME_FRAME if _factor(framed, scale) > _factor(framed, 1) else 1
+            return doubt * (1 - _likeness(stains[usual], stains[claimed], scale))
+
+        return min(candidates, key=misfit)
 
     true = [usual] + [size for size in others if best(size, [usual, *others]) == size]
     sizes = {size: size if size in true else best(size, true) for size in others}
@@ -71,6 +80,10 @@ def at_true_scales(sections: Sequence[Section], work: Work | None = None) -> lis
 
 def _factor(a: float, b: float) -> float:
     return max(a / b, b / a)
+
+
+def _side(slides: list[Section]) -> float:
+    return float(np.median([max(slide.shape) for slide in slides]))
 
 
 def _with_size(section: Section, sizes: dict[str, float | None]) -> Section:

@@ -21,6 +21,7 @@ def read_series(
     source: Any,
     *,
     group_channels: bool = True,
+    whole_set: bool = True,
     name: str | None = None,
     work: Work | None = None,
     **array_options: Any,
@@ -33,6 +34,8 @@ def read_series(
         A file or folder, or a list of them; or an array of sections, or a list of arrays.
     group_channels
         Whether files such as ``s01_DAPI.tif`` and ``s01_GFP.tif`` become one section.
+    whole_set
+        Whether one file of a multi-file OME-TIFF stands for all of them.
     name
         The name of the series; by default, that of its folder or file.
     **array_options
@@ -65,7 +68,7 @@ def read_series(
     check_count(len(files))
     work = work or Work()
     headers = work.map("Opening", read_header, files)
-    if len(paths) == 1 and files == paths:
+    if whole_set and len(paths) == 1 and files == paths:
         headers = _with_set(headers[0], work)
     headers = _without_repeats(headers, notices)
     sections = at_true_scales(_sections(headers, group_channels, notices), work)

@@ -110,6 +110,7 @@ def test_some_planes_of_a_set_can_be_chosen_lost_or_renamed(originals, converted
     spacing, planes = described(read_series(originals / "stack.ome.tif"))
     chosen = read_series([folder / "s_Z2.ome.tif", folder / "s_Z10.ome.tif"])
     assert described(chosen) == (spacing, [planes[2], planes[10]])
+    assert described(read_series(folder / "s_Z2.ome.tif", whole_set=False))[1] == [planes[2]]
     (folder / "s_Z0.ome.tif").unlink()
     (folder / "s_Z1.ome.tif").rename(folder / "z.ome.tif")
     assert described(read_series(folder)) == (spacing, [*planes[2:], planes[1]])
