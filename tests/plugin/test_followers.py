@@ -5,11 +5,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from napari.components import ViewerModel
+from scipy import ndimage
 
 from slide_sequencer.model import Pose, Result, edits
 from slide_sequencer.plugin.tracker import tracker_of
 from slide_sequencer.project import Project
 from slide_sequencer.readers import read_series
+from slide_sequencer.readers.split import split_result
 
 SPOT = 12, 15
 
@@ -101,6 +103,61 @@ def test_paint_in_two_poses_is_exact_in_each(model, show, spotted):
     assert 20 < (labels.data[3] != noise[3]).sum() < 50
     project.update_settings(aligned=True)
     np.testing.assert_array_equal(labels.data, aligned)
+
+
+@pytest.mark.parametrize("angle", [7, 30, 45])
+@pytest.mark.parametrize("keep", [(), (1,)], ids=["all", "one label"])
+def test_labels_erased_in_another_pose_stay_erased(model, show, spotted, angle, keep):
+    project = show(spotted)
+    painted = np.zeros_like(spotted)
+    painted[:, 2:14, 3:20], painted[:, 18:36, 8:44] = 1, 2
+    painted[:, 5:15:3, 25:48:2] = 3  # single pixels, of which a turn hides some
+    labels = model.add_labels(painted.copy())
+    align(project, angle)
+    labels.data[~np.isin(labels.data, keep)] = 0
+    project.update_settings(aligned=False)
+    np.testing.assert_array_equal(labels.data, painted * np.isin(painted, keep))
+
+
+def test_an_erased_part_leaves_no_specks_and_uncovers_nothing(model, show, spotted):
+    project = show(spotted)
+    painted = np.zeros_like(spotted)
+    painted[:, 2:14, 3:20] = painted[:, 22:36, 8:44] = 1
+    labels = model.add_labels(painted.copy())
+    align(project)
+    pieces = [ndimage.label(plane) for plane in labels.data]
+    larger = np.array([found == 1 + np.bincount(found.ravel())[1:].argmax() for found, _ in pieces])
+    labels.data[larger] = 5
+    project.commit("Turn", edits.turn(project.arrangement, 20))
+    labels.data[labels.data == 5] = 0
+    project.undo()
+    project.update_settings(aligned=False)
+    painted[:, 22:] = 0
+    np.testing.assert_array_equal(labels.data, painted)
+
+
+def test_a_drawing_on_a_gap_stays_there_when_a_section_is_set_aside(model, show, spotted):
+    project = show(spotted)
+    project.commit("Gap", edits.insert_gap(project.arrangement, 3))
+    points = model.add_points([(3, 5, 5)])
+    project.commit("Aside", edits.set_aside(project.arrangement, [1]))
+    assert points.data.tolist() == [[3, 5, 5]]
+
+
+def test_drawings_go_with_their_pixels_when_slides_are_split_and_back(model, show, spotted):
+    project = show(spotted)
+    painted = np.zeros_like(spotted)
+    painted[1, 10:15, 13:18], painted[1, 30:33, 35:40] = 1, 2
+    labels, points = model.add_labels(painted.copy()), model.add_points([(1, *SPOT), (1, 31, 36)])
+    boxes = [np.array([(x, 4), (x + 20, 4), (x + 20, 36), (x, 36)]) for x in (4, 28)]
+    regions = dict.fromkeys(project.arrangement.placed, boxes)
+    project.commit("Split", split_result(project.result, regions))
+    assert points.data.tolist() == [[2, 8, 11], [3, 27, 8]]
+    assert [value_under(labels, points, point) for point in points.data] == [1, 2]
+    assert value_under(model.layers[0], points, points.data[0]) == 20
+    project.undo()
+    assert points.data.tolist() == [[1, *SPOT], [1, 31, 36]]
+    np.testing.assert_array_equal(labels.data, painted)
 
 
 def test_the_brush_cannot_undo_onto_another_section(model, show, spotted):

@@ -1,14 +1,17 @@
 """Points and shapes that follow their sections."""
 
-from collections.abc import Iterable
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from napari.layers import Points, Shapes
 
-from slide_sequencer.model import Array
-from slide_sequencer.plugin.geometry import Geometry, PlaneKey
+from slide_sequencer.model import Array, Drawing, Plane, Work
+from slide_sequencer.plugin import properties
+from slide_sequencer.plugin.geometry import Geometry
+from slide_sequencer.plugin.heirs import Heirs
 
 #: What each point or shape has of its own, besides its vertices and features.
 _LOOKS = {
@@ -17,98 +20,205 @@ _LOOKS = {
 }
 
 
-class _Waiting(NamedTuple):
-    """A point or shape whose section is not in the stack; `vertices` are in its pixels."""
+@dataclass(frozen=True, eq=False)
+class _Items:
+    """Points or shapes. `planes` and `vertices` go by vertex, and are as in `Drawing`."""
 
-    row: int
-    planes: list[PlaneKey | None]
+    planes: list[Plane | None]
     vertices: Array
-    looks: dict[str, Any]
-    features: Any
+    lengths: Array
+    looks: dict[str, Array]
+    features: pd.DataFrame
+
+    @classmethod
+    def of(cls, drawing: Drawing) -> "_Items":
+        lengths = np.array(drawing.lengths or [1] * len(drawing.on), int)
+        planes, saved = [*drawing.planes, None], drawing.properties
+        looks = {name: np.array(saved["looks"][name]) for name in _LOOKS[drawing.kind]}
+        return cls(
+            [planes[place] for place in drawing.on],
+            np.reshape(drawing.vertices, (-1, 3)),
+            lengths,
+            {n: np.broadcast_to(v, (len(lengths), *v.shape[1:])) for n, v in looks.items()},
+            properties.to_table(saved["features"]).reindex(range(len(lengths))),
+        )
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __add__(self, other: "_Items") -> "_Items":
+        if not len(self) or not len(other):
+            return self if len(self) else other
+        return _Items(
+            self.planes + other.planes,
+            np.concatenate([self.vertices, other.vertices]),
+            np.concatenate([self.lengths, other.lengths]),
+            {name: np.concatenate([own, other.looks[name]]) for name, own in self.looks.items()},
+            pd.concat([self.features, other.features], ignore_index=True),
+        )
+
+    def take(self, rows: Array) -> "_Items":
+        lengths = self.lengths[rows]
+        skipped = np.cumsum(self.lengths)[rows] - np.cumsum(lengths)
+        picks = np.arange(lengths.sum()) + np.repeat(skipped, lengths)
+        return _Items(
+            [self.planes[pick] for pick in picks.tolist()],
+            self.vertices[picks],
+            lengths,
+            {name: values[rows] for name, values in self.looks.items()},
+            self.features.iloc[rows].reset_index(drop=True),
+        )
+
+    def absent(self, geometry: Geometry) -> Array:
+        """Return whether each item has a vertex on a plane that the stack lacks."""
+        lacking = [plane is not None and plane not in geometry.positions for plane in self.planes]
+        owners = np.repeat(np.arange(len(self)), self.lengths)
+        return np.bincount(owners, lacking, len(self)) > 0
+
+    def data(self, kind: str, geometry: Geometry, to_stack: Array) -> Any:
+        """Return the vertices as a layer takes them."""
+        at = _apply(np.linalg.inv(to_stack), geometry.from_sections(self.planes, self.vertices))
+        return at if kind == "points" else np.split(at, np.cumsum(self.lengths))[:-1]
+
+    def inherited(self, heirs: Heirs) -> "_Items":
+        """Move what is on sections that were split or regrouped to their heirs."""
+        if not any(map(heirs.of, set(self.planes))):
+            return self
+        planes, vertices = list(self.planes), self.vertices.copy()
+        for stop, length in zip(np.cumsum(self.lengths), self.lengths, strict=True):
+            centre = vertices[stop - length : stop, 1:].mean(axis=0)
+            for vertex in range(stop - length, stop):
+                if found := heirs.of(planes[vertex]):
+                    planes[vertex], corner, _ = found[int(heirs.nearest(found, *centre))]
+                    vertices[vertex, 1:] -= corner
+        return replace(self, planes=planes, vertices=vertices)
+
+
+def drawn_items(drawing: Drawing, geometry: Geometry) -> tuple[Any, dict[str, Any]]:
+    """Return the data of a drawing's layer in a stack, and the keywords for its items."""
+    items = _Items.of(drawing)
+    items = items.take(np.flatnonzero(~items.absent(geometry)))
+    options: dict[str, Any] = {"ndim": 3, "features": items.features}
+    if not len(items):
+        return None, options
+    looks = {name: _settable(drawing.kind, values) for name, values in items.looks.items()}
+    return items.data(drawing.kind, geometry, np.diag([*drawing.scale, 1])), options | looks
 
 
 class DrawingFollower:
-    """Moves the items of a Points or Shapes layer, and keeps those of absent sections."""
+    """Moves the items of a Points or Shapes layer, and keeps those of absent sections.
+
+    Attributes
+    ----------
+    kept
+        The drawing that the layer was last found to hold.
+    """
 
     def __init__(self, layer: Points | Shapes) -> None:
         self.layer = layer
-        self._points = isinstance(layer, Points)
-        self._looks = _LOOKS["points" if self._points else "shapes"]
-        self._waiting: list[_Waiting] = []
+        self.kind: Any = "points" if isinstance(layer, Points) else "shapes"
+        self.kept: Drawing | None = None
+        self._waiting: _Items | None = None
+        self._rows = np.empty(0, int)  # of those that wait, among all items
 
     @property
     def waiting(self) -> int:
         """How many items are out of the layer until their section returns."""
-        return len(self._waiting)
+        return len(self._rows)
+
+    def resume(self, drawing: Drawing, geometry: Geometry) -> None:
+        """Take up the drawing from which the layer was just made."""
+        self._put_by(_Items.of(drawing), geometry)
 
     def carry(self, old: Geometry, new: Geometry, to_stack: Array) -> None:
         """Follow a change; `to_stack` is the 4 × 4 map from the layer's data to the stack's."""
-        data, from_stack = self.layer.data, np.linalg.inv(to_stack)
-        if not len(data) and not self._waiting:
+        if not len(self.layer.data) and not self.waiting:
             return
-        before = np.asarray(data if self._points else np.concatenate([np.empty((0, 3)), *data]))
-        ends = np.cumsum([0, *([1] * len(data) if self._points else map(len, data))])
-        planes, local = old.to_sections(_apply(to_stack, before))
-        after = _apply(from_stack, new.from_sections(planes, local))
-        still = np.isclose(after, before, rtol=0, atol=1e-9)
-        after[still] = before[still]
-
-        rows = np.searchsorted(ends, np.flatnonzero(np.isnan(after[:, 0])), side="right") - 1
-        leaving = sorted(set(rows.tolist()))
-        returning = [item for item in self._waiting if new.holds(item.planes)]
-        if not leaving and not returning:
+        before, waited = self._vertices(), self._rows
+        items = self._put_by(self._read(old, to_stack).inherited(Heirs(old, new)), new)
+        data = items.data(self.kind, new, to_stack)
+        if not np.array_equal(waited, self._rows):
+            self._write(data, items)
+        elif len(items):
+            after = data if self.kind == "points" else np.concatenate(data)
+            still = np.isclose(after, before, rtol=0, atol=1e-9)
+            after[still] = before[still]
             if not still.all():
-                self.layer.data = after if self._points else np.split(after, ends[1:-1])
-            return
+                ends = np.cumsum(items.lengths)[:-1]
+                self.layer.data = after if self.kind == "points" else np.split(after, ends)
 
-        looks, features = self._read_looks(), self.layer.features
-        items = [
-            (after[start:stop], {name: looks[name][row] for name in looks}, (features, row))
-            for row, (start, stop) in enumerate(pairwise(ends))
-        ]
-        self._waiting = [item for item in self._waiting if not new.holds(item.planes)]
-        for row in leaving:
-            own = slice(ends[row], ends[row + 1])
-            self._waiting.append(
-                _Waiting(row, planes[own], local[own], items[row][1], features.iloc[[row]])
+    def snapshot(self, geometry: Geometry, to_stack: Array) -> Callable[[Work], Drawing]:
+        """Copy the layer, and return the function, for any thread, that makes a drawing of it."""
+        items, name = self._read(geometry, to_stack), self.layer.name
+        style = properties.read_style(self.layer, self.kind)
+        scale = tuple(np.linalg.norm(to_stack[:3, :3], axis=0).round(9).tolist())
+
+        def make(work: Work) -> Drawing:
+            places = {p: i for i, p in enumerate(filter(None, dict.fromkeys(items.planes)))}
+            looks = {k: v[:1] if (v == v[:1]).all() else v for k, v in items.looks.items()}
+            features = properties.from_table(items.features)
+            return Drawing(
+                self.kind,
+                name,
+                tuple(places),
+                tuple(items.vertices.round(9).ravel().tolist()),
+                tuple(places[plane] if plane else -1 for plane in items.planes),
+                tuple(items.lengths.tolist()) if self.kind == "shapes" else (),
+                scale=scale,
+                properties={**style, "looks": properties.plain(looks), "features": features},
             )
-        for row in reversed(leaving):
-            del items[row]
-        for item in sorted(returning, key=lambda item: item.row):
-            vertices = _apply(from_stack, new.from_sections(item.planes, item.vertices))
-            items.insert(item.row, (vertices, item.looks, (item.features, 0)))
-        self._write(items)
 
-    def _read_looks(self) -> dict[str, Any]:
-        return {name: list(getattr(self.layer, name)) for name in self._looks}
+        return make
 
-    def _write(self, items: list[tuple[Array, dict[str, Any], tuple[Any, int]]]) -> None:
-        import pandas as pd  # napari's own type for features
+    def _vertices(self) -> Array:
+        data = self.layer.data
+        return np.concatenate([np.empty((0, 3)), *([data] if self.kind == "points" else data)])
 
+    def _read(self, geometry: Geometry, to_stack: Array) -> _Items:
+        """Return the layer's items, with those that wait back in their rows."""
+        layer, count = self.layer, len(self.layer.data)
+        looks = {name: np.array(getattr(layer, name)) for name in _LOOKS[self.kind]}
+        items = _Items(
+            *geometry.to_sections(_apply(to_stack, self._vertices())),
+            np.ones(count, int)
+            if self.kind == "points"
+            else np.fromiter(map(len, layer.data), int),
+            {name: v.astype(str) if v.dtype == object else v for name, v in looks.items()},
+            layer.features.reindex(range(count)).copy(),
+        )
+        if self._waiting is None:
+            return items
+        before = np.minimum(self._rows - np.arange(self.waiting), count)
+        order = np.insert(np.arange(count), before, count + np.arange(self.waiting))
+        return (items + self._waiting).take(order)
+
+    def _put_by(self, items: _Items, geometry: Geometry) -> _Items:
+        """Keep the items that are not in a stack, and return the rest."""
+        absent = items.absent(geometry)
+        self._rows = np.flatnonzero(absent)
+        self._waiting = items.take(self._rows) if self.waiting else None
+        return items.take(np.flatnonzero(~absent)) if self.waiting else items
+
+    def _write(self, data: Any, items: _Items) -> None:
         layer, defaults = self.layer, self.layer.feature_defaults.copy()
         layer.selected_data = set()
-        if self._points:
-            layer.data = np.concatenate([np.empty((0, 3)), *(item[0] for item in items)])
-        else:
-            layer.data = [(vertices, looks["shape_type"]) for vertices, looks, _ in items]
-        if not items:
+        if self.kind == "shapes":
+            data = list(zip(data, items.looks["shape_type"].tolist(), strict=True))
+        layer.data = data
+        if not len(items):
             return
-        if len(layer.features.columns):
-            tables = {id(table): table for _, _, (table, _) in items}
-            joined = pd.concat(tables.values(), keys=list(tables))
-            starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]), strict=False))
-            picks = [starts[id(table)] + row for _, _, (table, row) in items]
-            layer.features = joined.iloc[picks].reset_index(drop=True)
-            layer.feature_defaults = defaults
-        for name in self._direct_looks():
-            values = [looks[name] for _, looks, _ in items]
-            setattr(layer, name, np.array(values) if self._points or "color" in name else values)
+        if len(items.features.columns):
+            layer.features = items.features
+            if list(defaults.columns) == list(items.features.columns):
+                layer.feature_defaults = defaults
+        for name, values in items.looks.items():
+            # Colours that are mapped from features are set already.
+            if name != "shape_type" and getattr(layer, f"{name}_mode", "direct") == "direct":
+                setattr(layer, name, _settable(self.kind, values))
 
-    def _direct_looks(self) -> Iterable[str]:
-        """Leave out what is set already: the shapes' types, and colours mapped from features."""
-        for name in self._looks:
-            if name != "shape_type" and getattr(self.layer, f"{name}_mode", "direct") == "direct":
-                yield name
+
+def _settable(kind: str, values: Array) -> Any:
+    return values if kind == "points" or values.ndim > 1 else values.tolist()
 
 
 def _apply(matrix: Array, points: Array) -> Array:

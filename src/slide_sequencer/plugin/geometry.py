@@ -1,17 +1,14 @@
 """Where each section lies in a stack, for the layers that follow it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
 
 import numpy as np
 
-from slide_sequencer.model import Array, SectionId, Transform
+from slide_sequencer.model import Array, Gap, Plane, Transform
 from slide_sequencer.stack import Stack
-
-PlaneKey = SectionId | int
-"""A section, or the number of a gap among the gaps."""
 
 
 class Geometry:
@@ -33,27 +30,26 @@ class Geometry:
         return canvas, poses, by_hand
 
     @cached_property
-    def keys(self) -> list[PlaneKey]:
+    def keys(self) -> list[Plane]:
         """The identity of the plane at each position."""
-        gaps = count()
-        return [next(gaps) if section is None else section for section in self.stack.order]
+        lost, arrangement = count(), self.stack.result.arrangement
+        return [
+            section or (Gap(owner) if owner else Gap(number=next(lost)))
+            for section, owner in zip(arrangement.order, arrangement.places, strict=True)
+        ]
 
     @cached_property
-    def positions(self) -> dict[PlaneKey, int]:
+    def positions(self) -> dict[Plane, int]:
         """The position of each plane."""
         return {key: position for position, key in enumerate(self.keys)}
 
-    def holds(self, keys: Iterable[PlaneKey | None]) -> bool:
-        """Whether all these planes are in the stack; None is outside it, and stays there."""
-        return all(key is None or key in self.positions for key in keys)
-
-    def transform(self, key: PlaneKey) -> Transform:
+    def transform(self, key: Plane) -> Transform:
         """Return the map from a plane's own pixels; a gap's count from the centre."""
         if isinstance(key, str):
             return self.stack.transform(key)
         return Transform((1, 1)).then(shift=(self.shape[1] // 2, self.shape[2] // 2))
 
-    def to_sections(self, points: Array) -> tuple[list[PlaneKey | None], Array]:
+    def to_sections(self, points: Array) -> tuple[list[Plane | None], Array]:
         """Return the plane of each ``(z, row, column)``, and its coordinates on that plane."""
         positions = np.rint(points[:, 0]).astype(int).tolist()
         keys = [self.keys[z] if 0 <= z < len(self.keys) else None for z in positions]
@@ -63,7 +59,7 @@ class Geometry:
             local[rows, 1:] = self.transform(key).inverse(local[rows, 1:])
         return keys, local
 
-    def from_sections(self, keys: Sequence[PlaneKey | None], local: Array) -> Array:
+    def from_sections(self, keys: Sequence[Plane | None], local: Array) -> Array:
         """Undo `to_sections` in this stack; points of planes that it lacks are NaN."""
         points = local.copy()
         for key, rows in _groups(keys).items():
@@ -75,7 +71,7 @@ class Geometry:
         return points
 
 
-def _groups(keys: Sequence[PlaneKey | None]) -> dict[PlaneKey, list[int]]:
+def _groups(keys: Sequence[Plane | None]) -> dict[Plane, list[int]]:
     groups = defaultdict(list)
     for row, key in enumerate(keys):
         if key is not None:

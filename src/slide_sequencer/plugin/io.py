@@ -10,7 +10,8 @@ from slide_sequencer import api
 from slide_sequencer.exports import Export
 from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.plugin.adoption import read_stack
-from slide_sequencer.plugin.layers import LayerData, layer_data
+from slide_sequencer.plugin.layers import LayerData, layer_data, project_data
+from slide_sequencer.plugin.looks import in_colors_of
 from slide_sequencer.plugin.messages import notify
 from slide_sequencer.plugin.planes import Planes, planes_of
 from slide_sequencer.project import Project
@@ -42,7 +43,7 @@ def read_layers(paths: Sequence[Path], *, work: Work | None = None) -> list[Laye
     project = open_project(paths, work=work)
     first, *others = project.result.series.sections
     flat = not others and first.path is not None and first.path.samefile(paths[0])
-    return layer_data(Planes(project), flat=flat)
+    return layer_data(Planes(project), flat=True) if flat else project_data(project)
 
 
 def sample_project() -> Project:
@@ -74,9 +75,9 @@ def write_layers(
         result = shown[0].project.result
     else:
         data, options, _ = layers[0]
-        wanted = ("name", "rgb", "multiscale", "scale", "units")
+        wanted = ("name", "rgb", "multiscale", "scale", "units", "colormap")
         layer = Image(data, **{name: options[name] for name in wanted if name in options})
-        result = Result.as_read(read_stack([layer]))
+        result = in_colors_of(Result.as_read(read_stack([layer])), [layer])
     export = Export(result, path, format=format)
     paths = export.write(overwrite=True, work=work)
     if export.notes:

@@ -1,13 +1,22 @@
 """How a series looks as napari image layers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
-from napari.layers import Image
+from napari.layers import Image, Layer
 
+from slide_sequencer.model import Drawing, InputError
 from slide_sequencer.plugin.calibration import Sizes
+from slide_sequencer.plugin.drawings import drawn_items
+from slide_sequencer.plugin.geometry import Geometry
+from slide_sequencer.plugin.labels import drawn_labels
+from slide_sequencer.plugin.looks import layer_looks
 from slide_sequencer.plugin.planes import Planes
+from slide_sequencer.plugin.properties import style_options
 from slide_sequencer.project import Project
+from slide_sequencer.stack import Stack
 from slide_sequencer.stack.display import channel_display
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -16,6 +25,8 @@ LayerData = tuple[Any, dict[str, Any], str]
 PROJECT = "slide_sequencer"
 #: In the metadata of a layer that one of the docks manages, and that is left alone.
 OVERLAY = "slide_sequencer_overlay"
+#: In the metadata of a layer that is made from a `Drawing`, until a series has taken it up.
+DRAWING = "slide_sequencer_drawing"
 
 
 def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
@@ -26,10 +37,10 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
     flat
         Show a series of one section as a plain 2-D image.
     """
-    stack, result = planes.stack, planes.stack.result
+    stack = planes.stack
     shown = channel_display(stack)
     scale, units = Sizes().calibrated(stack)
-    common = {
+    common: dict[str, Any] = {
         "scale": scale[flat:],
         "units": units[flat:],
         "axis_labels": ("z", "y", "x")[flat:],
@@ -37,15 +48,12 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
         "projection_mode": "none",
         "rgb": stack.rgb,
     }
-    if stack.rgb or len(stack.channels) == 1:
+    looks = layer_looks(stack)
+    if len(looks) == 1:
         rendering = "minip" if stack.brightfield else "mip"
-        blending = "translucent_no_depth"
-        looks = [{"name": result.series.name, "rendering": rendering, "blending": blending}]
+        common |= {"rendering": rendering, "blending": "translucent_no_depth"}
     else:
-        looks = [
-            {"name": f"{result.series.name} {c.name}", "colormap": color, "blending": "additive"}
-            for c, (color, _) in zip(stack.channels, shown, strict=True)
-        ]
+        common["blending"] = "additive"
     return [
         (
             planes.levels(None if stack.rgb else index, flat=flat),
@@ -61,9 +69,41 @@ def layer_data(planes: Planes, *, flat: bool = False) -> list[LayerData]:
     ]
 
 
-def make_layers(project: Project) -> list[Image]:
-    """Return the layers of `layer_data`. Any thread may: the first layer takes napari a while."""
-    return [Image(data, **options) for data, options, _ in layer_data(Planes(project))]
+def drawing_data(drawing: Drawing, stack: Stack, sizes: Sizes) -> LayerData:
+    """Describe the layer that shows a drawing on a stack whose layers have these sizes."""
+    drawn = drawn_labels if drawing.kind == "labels" else drawn_items
+    with _readable(drawing.name):
+        data, options = drawn(drawing, Geometry(stack))
+        options |= style_options(drawing.properties, drawing.kind)
+    options |= {"scale": np.multiply(sizes.scale, drawing.scale), "units": sizes.units}
+    return data, {**options, "name": drawing.name, "metadata": {DRAWING: drawing}}, drawing.kind
+
+
+def project_data(project: Project) -> list[LayerData]:
+    """Describe a project's image layers, and above them its drawings."""
+    planes = Planes(project)
+    sizes = Sizes().calibrated(planes.stack)
+    drawings = [drawing_data(each, planes.stack, sizes) for each in project.result.drawings]
+    return layer_data(planes) + drawings
+
+
+def make_layer(described: LayerData) -> Layer:
+    """Return a described layer. Any thread may: the first layer takes napari a while."""
+    with _readable(described[1]["name"]) if DRAWING in described[1]["metadata"] else nullcontext():
+        return Layer.create(*described)
+
+
+def make_layers(project: Project) -> list[Layer]:
+    """Return the layers of `project_data`."""
+    return list(map(make_layer, project_data(project)))
+
+
+@contextmanager
+def _readable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"The layer “{name}” in the project file is damaged: {error}") from error
 
 
 def free_contrast(layer: Image) -> None:

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from napari.components import ViewerModel
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer, Points, Shapes
 from psygnal import Signal
 
 from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.plugin.adoption import adopt, is_foreign, layers_to_adopt
+from slide_sequencer.plugin.geometry import Geometry
 from slide_sequencer.plugin.layers import OVERLAY, free_contrast, make_layers
+from slide_sequencer.plugin.looks import in_colors_of
 from slide_sequencer.plugin.planes import Planes, planes_of
 from slide_sequencer.plugin.view import SeriesView
 from slide_sequencer.plugin.volume import Runner
@@ -20,7 +22,8 @@ from slide_sequencer.project import Project
 MOST_VALUES_AT_ONCE = 50_000_000
 
 
-def _run_now(key: object, function: Callable[[Work], Any], on_done: Callable[[Any], None]) -> None:
+def run_now(key: object, function: Callable[[Work], Any], on_done: Callable[[Any], None]) -> None:
+    """Be a `Runner` that does the work at once."""
     on_done(function(Work()))
 
 
@@ -41,17 +44,20 @@ class Tracker:
         Whether layers that the plugin did not open are taken as series.
     reviewed
         Emitted after the layers have changed, and with them perhaps `problem` and `strays`.
+    drawn_on
+        Emitted when a view's drawings may have changed: have it `keep_drawings` soon.
     """
 
     project_changed = Signal()
     reviewed = Signal()
+    drawn_on = Signal()
 
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = weakref.ref(viewer)
         self.views: list[SeriesView] = []
         self.view: SeriesView | None = None
         self.problem = ""
-        self.run: Runner = _run_now
+        self.run: Runner = run_now
         self.adopting = False
         self._candidates: list[Image] = []
         self._reviewing = False
@@ -87,10 +93,20 @@ class Tracker:
             if layer not in own and not followers.follows(layer, frame)
         ]
 
+    @property
+    def unsaved_layers(self) -> list[Layer]:
+        """The Points, Shapes and Labels that no project holds."""
+        return [
+            layer
+            for layer in self.viewer.layers
+            if isinstance(layer, Points | Shapes | Labels) and not layer.metadata.get(OVERLAY)
+            if not any(v.frame and v.followers.follows(layer, v.frame) for v in self.views)
+        ]
+
     def open(
         self,
         project: Project,
-        layers: list[Image] | None = None,
+        layers: list[Layer] | None = None,
         *,
         pause: Callable[[], object] = lambda: None,
     ) -> None:
@@ -106,19 +122,21 @@ class Tracker:
         self.viewer.dims.ndisplay = 2
         self._reviewing = True
         try:
-            for layer in layers or make_layers(project):
+            for layer in (added := layers or make_layers(project)):
                 self.viewer.add_layer(layer)
                 pause()
         finally:
             self._reviewing = False
+        self.viewer.layers.selection.active = next(k for k in added[::-1] if isinstance(k, Image))
         self.review()
 
     def close_untouched(self) -> None:
-        """Remove the series that the plugin opened and that nobody has edited or drawn on."""
+        """Remove the series that the plugin opened and that have no edit or unsaved drawing."""
         for view in list(self.views):
             edited = view.project.undo_label or view.project.redo_label or view.project.modified
-            if not (edited or view.originals or view.followers.layers):
-                for layer in view.layers:
+            drawn = view.followers.layers and (view.followers.pending or not view.project.path)
+            if not (edited or drawn or view.originals):
+                for layer in (*view.followers.layers, *view.layers):
                     self.viewer.layers.remove(layer)
 
     def review(self) -> None:
@@ -177,7 +195,7 @@ class Tracker:
     def _adopt(self, layers: list[Image]) -> None:
         def read(work: Work) -> Planes | InputError:
             try:
-                return Planes(Project(Result.as_read(adopt(layers))))
+                return Planes(Project(in_colors_of(Result.as_read(adopt(layers)), layers)))
             except InputError as error:
                 return error
 
@@ -200,7 +218,7 @@ class Tracker:
             self.review()
 
         large = sum(layer.data.size for layer in layers) > MOST_VALUES_AT_ONCE
-        (self.run if large else _run_now)(self, read, show)
+        (self.run if large else run_now)(self, read, show)
 
     def _forget_original(self, event: Any) -> None:
         """Read a layer again whose data was replaced."""
@@ -212,20 +230,25 @@ class Tracker:
     def _share_out_followers(self) -> None:
         layers = list(self.viewer.layers)
         for view in self.views:
-            view.followers.keep(layers)
+            view.followers.keep(layers, view.frame)
+            view.watch_layers()
         if self.view and (frame := self.view.frame):
+            geometry = Geometry(self.view.planes.stack)
             taken = {layer for view in self.views for layer in view.followers.layers}
             for layer in layers:
                 if layer.ndim == 3 and layer not in taken and not layer.metadata.get(OVERLAY):
-                    self.view.followers.take(layer, frame)
+                    self.view.followers.take(layer, frame, geometry)
 
     def _add(self, planes: Planes, originals: list[Image] | None = None) -> SeriesView:
         view = SeriesView(self.viewer, planes, lambda *job: self.run(*job), originals or ())
         view.layers_changed.connect(self.review)
+        view.followers.touched.connect(self.drawn_on)
         self.views.append(view)
         return view
 
     def _drop(self, view: SeriesView, *, tell: bool = True) -> None:
+        if view.followers.pending:
+            view.keep_drawings(run_now, last=True)
         self.views.remove(view)
         if view is self.view and tell:
             self._activate(None)

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from napari.components import ViewerModel
@@ -14,7 +14,8 @@ from slide_sequencer.model import Array
 from slide_sequencer.plugin.calibration import Sizes, resize_layers
 from slide_sequencer.plugin.followers import Followers
 from slide_sequencer.plugin.geometry import Geometry
-from slide_sequencer.plugin.layers import layer_data
+from slide_sequencer.plugin.layers import drawing_data, layer_data, make_layer
+from slide_sequencer.plugin.looks import layer_looks, with_colormap, with_name
 from slide_sequencer.plugin.messages import notify
 from slide_sequencer.plugin.planes import Planes, planes_of
 from slide_sequencer.plugin.volume import Runner, Volume
@@ -49,12 +50,13 @@ class SeriesView:
         self.project = planes.project
         self.originals = list(originals)
         self.replaced = False
-        self.followers = Followers()
+        self.followers = Followers(lambda: (self.viewer.dims.point, self.viewer.dims.ndisplay))
         self.busy = False
         self._hidden: list[Layer] = []
         self._own_sizes = Sizes.of(next((k for k in originals if k.ndim == 3), None))
         self._take(planes)
         self.project.changed.connect(self._update)
+        self.project.drawings_added.connect(self._show_drawings)
         viewer.dims.events.ndisplay.connect(self._change_display)
         # Ahead of the other layers, one of which may fail to change its display.
         viewer.dims.events.ndisplay.connect(self._read_volume, position="first")
@@ -86,9 +88,30 @@ class SeriesView:
     def close(self) -> None:
         """Stop following the project."""
         self.project.changed.disconnect(self._update)
+        self.project.drawings_added.disconnect(self._show_drawings)
         self.viewer.dims.events.ndisplay.disconnect(self._change_display)
         self.viewer.dims.events.ndisplay.disconnect(self._read_volume)
         self.planes.volume = lambda: None
+
+    def keep_drawings(self, run: Runner, *, last: bool = False) -> None:
+        """Give the project the drawings in the layers; the arguments are as in `snapshot`."""
+        geometry, take = Geometry(self.planes.stack), self.project.take_drawings
+        run(self.followers, *self.followers.snapshot(geometry, take, last=last))
+
+    def show_looks(self) -> None:
+        """Give the layers the names and colours in the project, as when work is restored."""
+        stack = self.planes.stack
+        looks = layer_looks(stack)
+        with self._changing():
+            for layer, look in zip(self.layers if self.frame else (), looks, strict=False):
+                for name, value in look.items():
+                    setattr(layer, name, value)
+
+    def watch_layers(self) -> None:
+        """Have the names and colours that the user gives the layers reach the project."""
+        for layer in self.layers:
+            layer.events.name.connect(self._read_look)
+            layer.events.colormap.connect(self._read_look)
 
     def set_hidden(self, hidden: bool) -> None:
         """Hide the series and what is drawn on it, or show again what that hid."""
@@ -147,15 +170,47 @@ class SeriesView:
         self._volume = Volume(self._run, self._show_volume)
         planes.volume = self._shown_volume
 
+    def _read_look(self, event: Any) -> None:
+        """Take a new name or colour from the first layer of its channel; others are copies."""
+        layer, layers, stack = event.source, self.layers, self.planes.stack
+        if self.busy or layer not in layers or layer.ndim != 3:
+            return
+        if self.provisional:
+            channels = list(range(len(layers)))
+        else:
+            channels = [each.data[0].channel or 0 for each in layers]
+        channel, settings = channels[layers.index(layer)], self.project.result.settings
+        if layers[channels.index(channel)] is layer:
+            if event.type == "name":
+                settings = with_name(settings, stack, channel, layer.name)
+            else:
+                settings = with_colormap(settings, stack, channel, layer)
+            self.project.update_settings(name=settings.name, looks=settings.looks)
+
+    def _show_drawings(self) -> None:
+        """Make layers of the drawings that the project has gained, in place of those it lost."""
+        drawings, kept, frame = self.project.result.drawings, self.followers.kept, self.frame
+        if frame is None:
+            return
+        layers, selected = self.viewer.layers, set(self.viewer.layers.selection)
+        new = [drawing for drawing in drawings if drawing not in kept.values()]
+        made = [make_layer(drawing_data(each, self.planes.stack, Sizes.of(frame))) for each in new]
+        for layer in [layer for layer, drawing in kept.items() if drawing not in drawings]:
+            layers.remove(layer)
+        for layer in made:
+            layer.translate, layer.affine = frame.translate, frame.affine.affine_matrix
+            layers.append(layer)
+        layers.selection = selected.intersection(layers)
+
     def _update(self) -> None:
         result, old, new = self.project.result, self.planes.stack, Stack(self.project.result)
         before, after = Geometry(old), Geometry(new)
-        moved = old.order != new.order or not before.posed_like(after)
+        moved = before.keys != after.keys or not before.posed_like(after)
         sized = old.pixel_size != new.pixel_size or old.spacing != new.spacing
         untouched = not (self.project.undo_label or result.settings.aligned)
         untouched &= not (result.settings.pixel_size or result.settings.thickness)
         swap = bool(self.originals) and untouched != self.provisional
-        rebuild = (old.rgb, old.channels, old.dtype) != (new.rgb, new.channels, new.dtype)
+        rebuild = old.pixel_type != new.pixel_type
         if not (moved or sized or swap or rebuild):
             self.planes.stack = new
             return

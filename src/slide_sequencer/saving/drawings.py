@@ -89,6 +89,7 @@ class SavedDrawing:
             coats.append(tuple(saved.coat.moved(np.array(maps[-1])) for saved in plane.coats))
         vertices, own = np.reshape(self.vertices, (-1, 3)), np.array([*maps, np.eye(3)])[[*self.on]]
         vertices[:, 1:] = vertices[:, 1:] * own[:, (0, 1), (0, 1)] + own[:, :2, 2]
+        labels = self.kind == "labels"
         return Drawing(
             self.kind,
             self.name,
@@ -96,8 +97,8 @@ class SavedDrawing:
             tuple(vertices.ravel().tolist()),
             self.on,
             self.lengths,
-            tuple(coats) if self.kind == "labels" else (),
-            (self.scale[0], self.scale[1] * zoom, self.scale[2] * zoom),
+            tuple(coats) if labels else (),
+            self.scale if labels else (self.scale[0], self.scale[1] * zoom, self.scale[2] * zoom),
             self.properties,
         )
 

@@ -3,14 +3,16 @@
 import functools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import ParamSpec
 
 from napari import Viewer
-from napari.layers import Image
+from napari.layers import Image, Layer
 from qtpy.QtWidgets import QApplication
 
 from slide_sequencer.model import Cancelled, InputError, Result, Work
+from slide_sequencer.ordering import assess
 from slide_sequencer.plugin import io
 from slide_sequencer.plugin.layers import make_layers
 from slide_sequencer.project import Project, sections
@@ -84,7 +86,7 @@ def save(viewer: Viewer) -> None:
     """Save the project to its file, or ask for one."""
     project = controller_of(viewer).project
     if project and project.path:
-        _save(project, project.path)
+        _save(viewer, project.path)
     else:
         save_as(viewer)
 
@@ -93,14 +95,14 @@ def save(viewer: Viewer) -> None:
 def save_as(viewer: Viewer) -> None:
     """Ask for a file and save the project there."""
     project, parent = _active(viewer), QApplication.activeWindow()
-    name = Path(project.result.series.name + PROJECT_SUFFIX).name
+    name = Path(project.result.name + PROJECT_SUFFIX).name
     start = project.path or (_near(viewer) or Path.home()) / name
     if chosen := dialogs.choose_new_file(parent, "Save the project", start, PROJECTS):
         stem = chosen.name.removesuffix(".json").removesuffix(".sequencer")
         path = chosen.with_name(stem + PROJECT_SUFFIX)
         unasked = path != chosen and path.exists()
         if not unasked or dialogs.ask(parent, f"{path.name} exists. Replace it?", "Replace"):
-            _save(project, path)
+            _save(viewer, path)
 
 
 @_gesture
@@ -153,7 +155,7 @@ def restore(viewer: Viewer, kept: KeptWork) -> None:
     controller = controller_of(viewer)
     project, offers = controller.project, controller.offers()
     if project and kept in offers:
-        _lay_on(project, kept.path)
+        _lay_on(viewer, project, kept.path)
     else:
         try:
             project = _open(viewer, lambda work: Project(read_project(kept.path, work=work)))
@@ -196,7 +198,7 @@ def _near(viewer: Viewer) -> Path | None:
 
 
 def _open(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
-    def prepare(work: Work) -> tuple[Project, list[Image]]:
+    def prepare(work: Work) -> tuple[Project, list[Layer]]:
         project = make(work)
         work.report("Preparing the view", 0, 0)
         return project, make_layers(project)
@@ -204,7 +206,8 @@ def _open(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
     project, layers = wait_for("Opening", prepare)
     controller = controller_of(viewer)
     for layer in layers:  # Before napari first draws them.
-        controller.screen.serve(layer)
+        if isinstance(layer, Image):
+            controller.screen.serve(layer)
     controller.tracker.close_untouched()
     controller.tracker.open(project, layers, pause=let_draw)
     return project
@@ -215,7 +218,7 @@ def _open_elsewhere(viewer: Viewer, path: Path, error: ImagesNotFound) -> Projec
     project, parent = controller_of(viewer).project, QApplication.activeWindow()
     if project and not _near(viewer):
         with suppress(ImagesNotFound):
-            _lay_on(project, path)
+            _lay_on(viewer, project, path)
             return project
     if dialogs.ask(parent, str(error), "Choose their folder…") and (
         folder := dialogs.choose_folder(parent, "Where are the images now?", path.parent)
@@ -224,11 +227,18 @@ def _open_elsewhere(viewer: Viewer, path: Path, error: ImagesNotFound) -> Projec
     raise Cancelled
 
 
-def _lay_on(project: Project, path: Path) -> None:
+def _lay_on(viewer: Viewer, project: Project, path: Path) -> None:
     """Take up the work in a project file as one undo step of an open project."""
     series = project.result.series
     result = wait_for("Restoring", lambda work: read_project(path, series=series, work=work))
-    project.commit("Restore work", result)
+    _keep_drawings(viewer)
+    own, kept = project.result.settings, result.settings
+    settings = replace(kept, name=kept.name or own.name, looks={**own.looks, **kept.looks})
+    project.commit("Restore work", replace(result, settings=settings))
+    project.add_drawings(result.drawings)
+    view = controller_of(viewer).tracker.view
+    if view and (settings.name, settings.looks) != (own.name, own.looks):
+        view.show_looks()
 
 
 def _edit(project: Project, label: str, function: Callable[[Result, Work], Result]) -> None:
@@ -236,9 +246,37 @@ def _edit(project: Project, label: str, function: Callable[[Result, Work], Resul
     project.commit_from(start, label, wait_for(label, lambda work: function(start, work)))
 
 
+def _keep_drawings(viewer: Viewer) -> None:
+    """Give the active project its layers' drawings as they are now, whatever changed them."""
+    view = controller_of(viewer).tracker.view
+    while view:
+        view.keep_drawings(lambda _, find, take: take(wait_for("Reading the drawings", find)))
+        if not view.followers.pending:  # or an alignment has moved them meanwhile
+            return
+
+
 @_gesture
-def _save(project: Project, path: Path) -> None:
-    result = project.result
-    wait_for("Saving", lambda work: write_project(result, path))
-    project.mark_saved(result, path)
-    dialogs.notify(f"Saved {path.name}.")
+def _save(viewer: Viewer, path: Path) -> None:
+    _keep_drawings(viewer)
+    project, tracker = _active(viewer), controller_of(viewer).tracker
+    start = project.result
+
+    def write(work: Work) -> Result:
+        result = start
+        if start.is_stale:  # Only what the last edits changed is measured.
+            with suppress(InputError):
+                result = assess(start, work=work)
+        write_project(result, path)
+        return result
+
+    saved = wait_for("Saving", write)
+    project.mark_saved(start, path)
+    if saved is not start:
+        project.take_scores(start, saved)
+    if names := ", ".join(f"“{layer.name}”" for layer in tracker.unsaved_layers):
+        dialogs.warn(
+            f"Saved {path.name}, without {names}: only what is drawn on the stack's own planes "
+            "belongs to a project. Use napari's File > Save for the rest."
+        )
+    else:
+        dialogs.notify(f"Saved {path.name}.")

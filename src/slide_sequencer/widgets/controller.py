@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from napari.components import ViewerModel
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtWidgets import QApplication
 
 from slide_sequencer.model import Result, Work
-from slide_sequencer.plugin.tracker import tracker_of, unwrap
+from slide_sequencer.plugin.tracker import run_now, tracker_of, unwrap
 from slide_sequencer.project import Project
 from slide_sequencer.project.autosave import Autosave, KeptWork, find_saved, find_unsaved
 from slide_sequencer.widgets import dialogs
@@ -16,6 +17,9 @@ from slide_sequencer.widgets.assessor import Assessor
 from slide_sequencer.widgets.napari_private import guard_removals
 from slide_sequencer.widgets.screen import ScreenReader
 from slide_sequencer.widgets.worker import Latest
+
+#: Milliseconds without a stroke before the drawings are read from their layers.
+DRAWING_PAUSE = 300
 
 
 class Controller(QObject):
@@ -47,10 +51,17 @@ class Controller(QObject):
         self._offers: dict[Project, list[KeptWork]] = {}
         self._runners: weakref.WeakKeyDictionary[object, Latest] = weakref.WeakKeyDictionary()
         self._named: weakref.WeakSet[object] = weakref.WeakSet()
+        self._drawing_pause = QTimer(self)
+        self._drawing_pause.setSingleShot(True)
+        self._drawing_pause.setInterval(DRAWING_PAUSE)
+        self._drawing_pause.timeout.connect(self._keep_drawings)
+        QApplication.instance().aboutToQuit.connect(self._keep_drawings_now)
+        self.tracker.drawn_on.connect(self._note_drawing)
         self.tracker.run = self._run
         self.tracker.project_changed.connect(self._switch)
         self.tracker.reviewed.connect(self._review)
         self._switch()
+        self._keep_drawings()
 
     def attend(self) -> None:
         """Start the work that only docks show: scoring, and adopting other layers."""
@@ -82,6 +93,21 @@ class Controller(QObject):
 
     def _run(self, key: object, function: Callable[[Work], Any], on_done: Any) -> None:
         self._runners.setdefault(key, Latest(self)).start(function, on_done)
+
+    def _note_drawing(self) -> None:
+        self._drawing_pause.start()
+
+    def _keep_drawings(self) -> None:
+        for view in self.tracker.views:
+            if view.followers.pending:
+                view.keep_drawings(self._run)
+
+    def _keep_drawings_now(self) -> None:
+        for view in self.tracker.views:
+            if view.followers.pending:
+                view.keep_drawings(run_now, last=True)
+        for autosave in self.autosaves.values():
+            autosave.flush()
 
     def _switch(self) -> None:
         for project, action in ((self.project, "disconnect"), (self.tracker.project, "connect")):

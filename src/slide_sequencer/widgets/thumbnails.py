@@ -3,6 +3,7 @@
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPolygonF, QTransform
 
 from slide_sequencer.model import (
     Array,
+    Channel,
+    Look,
     MaskSettings,
     Pose,
     Result,
@@ -22,9 +25,12 @@ from slide_sequencer.model import (
     Transform,
     Work,
 )
+from slide_sequencer.model.looks import look_keys
 from slide_sequencer.plugin.messages import skipping_failure
 from slide_sequencer.readers import thumbnail
 from slide_sequencer.readers.masks import series_polarity
+from slide_sequencer.stack import Stack
+from slide_sequencer.stack.display import stack_colors
 from slide_sequencer.tissue.background import rim, to_grey
 from slide_sequencer.tissue.contrast import level_glass
 from slide_sequencer.tissue.mask import tissue_mask
@@ -78,6 +84,8 @@ class Thumbnails(QObject):
     def __init__(self, parent: QObject, *, memory: int = MEMORY) -> None:
         super().__init__(parent)
         self.bytes_held = 0
+        self._colors: dict[tuple[Channel, ...], tuple[str, ...]] = {}
+        self._stack: Stack | None = None
         self._memory = memory
         self._pictures: OrderedDict[_Key, Picture] = OrderedDict()
         self._wanted: dict[_Key, tuple[Section, _Maker]] = {}
@@ -86,15 +94,22 @@ class Thumbnails(QObject):
         self._after_painting.setSingleShot(True)
         self._after_painting.timeout.connect(self._start)
 
+    def color_like(self, stack: Stack) -> None:
+        """Give the channels of pictures the colours that they have in a stack."""
+        self._stack, self._colors = stack, {}
+
     def get(self, section: Section, pixels: float) -> Picture | None:
         """Return a picture at least `pixels` long; while it loads, one of another size or None."""
-        return self._get(section, pixels, (), _plain)
+        if self._stack and section.channels not in self._colors:
+            self._colors[section.channels] = _colors(self._stack, section)
+        colors = self._colors.get(section.channels, ())
+        return self._get(section, pixels, colors, partial(_plain, colors))
 
     def tinted(
         self, result: Result, section: Section, pixels: float = 0, color: str = "white"
     ) -> Picture | None:
         """As `get`, but with the tissue in one colour on black, as bright in every section."""
-        style = color, result.settings.mask.polarity
+        style = "tinted", color, result.settings.mask.polarity
         return self._get(section, pixels, style, partial(_tinted, result, color))
 
     def _get(
@@ -185,8 +200,26 @@ def _load_some(wanted: dict[_Key, tuple[Section, _Maker]], work: Work) -> dict[_
     return pictures
 
 
-def _plain(section: Section, side: int) -> Picture:
+def _colors(stack: Stack, section: Section) -> tuple[str, ...]:
+    """Return the colour of each of a section's channels, or none to leave them as they are."""
+    places = stack.pixel_type.places(section)
+    looks, keys = stack.result.settings.looks, look_keys(stack.pixel_type.channels)
+    grey = len(keys) == 1 and not looks.get(keys[0], Look()).color
+    if stack.rgb or grey or len(places) != len(section.channels):
+        return ()
+    colors = stack_colors(stack)
+    return tuple(colors[place] for place in places)
+
+
+def _plain(colors: tuple[str, ...], section: Section, side: int) -> Picture:
+    if len(colors) > 1:
+        channels = (
+            replace(c, color=color) for c, color in zip(section.channels, colors, strict=True)
+        )
+        section = replace(section, channels=tuple(channels))
     rgb = thumbnail(section, side)
+    if len(colors) == 1:
+        rgb = np.rint(rgb * QColor(colors[0]).getRgbF()[:3]).astype(np.uint8)
     glass = np.median(rim(rgb), axis=0).astype(int).tolist()
     return Picture(_image(rgb), QColor(*glass), QPolygonF(WHOLE))
 
