@@ -57,6 +57,8 @@ def open_workbench(viewer: Viewer) -> dict[str, QWidget]:
     """Open all docks, the Strip below and the others as tabs, and return their widgets by name."""
     widgets = {name: show_dock(viewer, name) for name in DOCKS}
     solver, strip = dock_of(widgets["Solver"]), dock_of(widgets["Strip"])
+    assert solver is not None
+    assert strip is not None
     window = solver.parentWidget()
     assert isinstance(window, QMainWindow)
     window.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.North)

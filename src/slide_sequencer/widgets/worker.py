@@ -61,7 +61,7 @@ class Task(QObject):
         self._cancelled = False
         self._next_report = 0.0
         self._outcome: Callable[[], object] | None = None
-        worker = create_worker(function, Work(progress=self._progress), _ignore_errors=True)
+        worker: Any = create_worker(function, Work(progress=self._progress), _ignore_errors=True)
         worker.returned.connect(lambda value: self._keep(on_done, value))
         worker.errored.connect(lambda error: self._keep(on_error, error))
         worker.warned.connect(lambda warning: warnings.showwarning(*warning))
