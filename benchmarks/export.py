@@ -1,11 +1,15 @@
 """Time and memory of exporting a large stack, beside tifffile alone.
 
     python benchmarks/export.py WORK_FOLDER [--sections 60] [--side 5000]
+    python benchmarks/export.py WORK_FOLDER --growth [--side 4000]
 
 The sections are generated, as tiled TIFF files. Each contender runs in a process of its own, and
 both read the same files and write the same tiles with the same compression, on every core. Only
 the product adds a pyramid, the order table and the record. The default stack has 4.5 GB of pixels,
 and needs about 8 GB in WORK_FOLDER. Runs on Linux and macOS.
+
+With --growth, one section in compressed strips is exported at several angles and channel counts,
+at its full side and at half of it. Four times the pixels should cost four times the CPU.
 """
 
 import argparse
@@ -29,6 +33,9 @@ TIFF_OPTIONS = {
     "maxworkers": os.cpu_count(),
 }
 MOST_TIME, MOST_MEMORY = 1.5, 1e9
+#: Channels and angles, and the most CPU for four times the pixels.
+GROWTH_CASES, MOST_GROWTH = ((40, 0), (40, 5), (40, 45), (40, 90), (4, 45)), 5.5
+EXPORT = "import sys, slide_sequencer; slide_sequencer.export(*sys.argv[1:])"
 
 
 def make_sections(folder: Path, count: int, side: int) -> None:
@@ -73,27 +80,67 @@ def measure(*arguments: object) -> tuple[float, float, float]:
     return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit
 
 
+def turned_export(folder: Path, side: int, channels: int, angle: int) -> tuple[float, float]:
+    """Return the CPU seconds and peak bytes of exporting one turned 16-bit section."""
+    import cv2
+
+    from slide_sequencer.sample import sample_sections
+
+    plane = cv2.resize(255 - sample_sections(3)[1][..., 1], (side, side)).astype("u2") * 8
+    with tempfile.TemporaryDirectory(dir=folder) as work:
+        os.environ["XDG_CACHE_HOME"] = str(Path(work, "cache"))
+        tifffile.imwrite(
+            Path(work, "section.ome.tif"),
+            (plane for _ in range(channels)),
+            shape=(channels, side, side),
+            dtype="u2",
+            photometric="minisblack",
+            rowsperstrip=16,
+            compression="zlib",
+            compressionargs={"level": 1},
+            metadata={"axes": "CYX"},
+        )
+        table = Path(work, "order.csv")
+        table.write_text(f"file,angle\nsection.ome.tif,{angle}\n")
+        return measure("-c", EXPORT, table, Path(work, "stack.ome.tif"))[1:]
+
+
+def growth(folder: Path, side: int) -> float:
+    """Print how the CPU time grows with the pixels, and return the largest ratio."""
+    print(f"channels  angle  CPU s at {side // 2} px  at {side} px  ratio  peak MB")
+    ratios = []
+    for channels, angle in GROWTH_CASES:
+        small, _ = turned_export(folder, side // 2, channels, angle)
+        large, peak = turned_export(folder, side, channels, angle)
+        ratios.append(large / small)
+        print(f"{channels:8}{angle:7}{small:18.1f}{large:12.1f}{ratios[-1]:7.1f}{peak / 1e6:9.0f}")
+    print(f"Growth: at most {max(ratios):.1f} times (target: at most {MOST_GROWTH})")
+    return max(ratios)
+
+
 def main() -> None:
     """Print the figures, and exit with 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", metavar="WORK_FOLDER", type=Path)
     parser.add_argument("--sections", type=int, default=60)
     parser.add_argument("--side", type=int, default=5000)
+    parser.add_argument("--growth", action="store_true")
     parser.add_argument("--copy-to", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.copy_to:
         return copy_with_tifffile(options.folder, options.copy_to)
 
     options.folder.mkdir(parents=True, exist_ok=True)
+    if options.growth:
+        sys.exit(growth(options.folder, options.side) > MOST_GROWTH)
     with tempfile.TemporaryDirectory(dir=options.folder) as work:
         sections, out = Path(work, "sections"), Path(work, "stack.ome.tif")
         sections.mkdir()
         make_sections(sections, options.sections, options.side)
         os.environ["XDG_CACHE_HOME"] = str(Path(work, "cache"))
-        export = "import sys, slide_sequencer; slide_sequencer.export(*sys.argv[1:])"
         contenders = {
             "tifffile": (__file__, sections, "--copy-to", out),
-            "slide-sequencer": ("-c", export, sections, out),
+            "slide-sequencer": ("-c", EXPORT, sections, out),
         }
         size = options.sections * options.side**2 * 3
         print(f"{options.sections} RGB sections of {options.side} px a side: {size / 1e9:.2f} GB")

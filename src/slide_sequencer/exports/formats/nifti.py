@@ -69,7 +69,7 @@ def write(stack: Stack, output: Output, work: Work) -> None:
 
 def may_replace(path: Path) -> bool:
     """Return whether a volume is an earlier export."""
-    with ImageOpener(path) as file:
+    with ImageOpener(str(path)) as file:
         return OUTPUT_MARK.encode() in file.read(nibabel.Nifti2Header.sizeof_hdr)
 
 

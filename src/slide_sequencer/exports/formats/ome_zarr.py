@@ -70,7 +70,7 @@ def may_replace(path: Path) -> bool:
 
 def _metadata(stack: Stack, levels: int, kept: slice) -> v05.Image:
     sizes = {"z": stack.spacing, "y": stack.pixel_size, "x": stack.pixel_size}
-    axes = [
+    axes: list[Any] = [
         v05.ChannelAxis(name="c"),
         *(v05.SpaceAxis(name=n, unit="micrometer" if size else None) for n, size in sizes.items()),
     ]
