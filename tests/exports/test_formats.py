@@ -13,11 +13,12 @@ import tensorstore
 import tifffile
 import yaozarrs
 from natsort import natsorted
-from PIL import Image, ImageSequence
+from PIL import Image, ImageCms, ImageSequence
 
-from slide_sequencer.exports import Export, export, streaming
+from slide_sequencer.exports import FORMATS, Export, export, streaming
 from slide_sequencer.exports.formats import ome_tiff, quicknii
 from slide_sequencer.model import HandPose, InputError, Pose, Result, Settings
+from slide_sequencer.model.looks import Look
 from slide_sequencer.readers import crop, read_series
 from slide_sequencer.sample import sample_sections
 
@@ -196,6 +197,7 @@ def test_a_label_channel_keeps_its_values_beside_intensities(tmp_path):
     noise = np.random.default_rng(0).integers(0, 100, mask.shape) * 2
     result = Result.as_read(read_series(np.stack([noise, mask], -1).astype("u1"), channel_axis=-1))
     result = replace(result, arrangement=replace(result.arrangement, orientation=Pose(3)))
+    result = replace(result, settings=Settings(looks={"channel 2 #1": Look("Mask")}))
     export(result, tmp_path / "x.ome.tif", downsample=2)
     for level in (0, 1):
         data = read_ome_tiff(tmp_path / "x.ome.tif", level)[0]
@@ -288,6 +290,55 @@ def test_files_offers_sections_where_a_copy_would_differ(plain, tmp_path):
     ):
         with pytest.raises(InputError, match="Use the format sections"):
             Export(result, tmp_path / "out", format="files")
+
+
+def test_files_refuses_a_multi_file_ome_tiff(tmp_path):
+    ids = [f"urn:uuid:00000000-0000-4000-8000-00000000000{z}" for z in range(2)]
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" IFD="0"><UUID FileName="s{z}.ome.tif">{own}</UUID></TiffData>'
+        for z, own in enumerate(ids)
+    )
+    (folder := tmp_path / "in").mkdir()
+    for z, own in enumerate(ids):
+        xml = f"""<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="{own}">
+            <Image ID="Image:0"><Pixels ID="Pixels:0" DimensionOrder="XYCZT" Type="uint8"
+            SizeX="9" SizeY="8" SizeZ="2" SizeC="1" SizeT="1">{planes}</Pixels></Image></OME>"""
+        image = np.full((8, 9), z, np.uint8)
+        tifffile.imwrite(folder / f"s{z}.ome.tif", image, description=xml, metadata=None)
+    with pytest.raises(InputError, match=r"refers to other files.*Use the format sections"):
+        Export(Result.as_read(read_series(folder)), tmp_path / "out", format="files")
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
+def test_colour_profiles_are_carried_along(tmp_path, suffix):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    (folder := tmp_path / "in").mkdir()
+    for index, image in enumerate(sample_sections(2, size=64)):
+        Image.fromarray(image).save(folder / f"{index}.{suffix}", icc_profile=profile)
+    result = Result.as_read(read_series(folder))
+    order = (None, *result.arrangement.order)
+    result = replace(result, arrangement=replace(result.arrangement, order=order))
+    for format in ("ome-tiff", "imagej", "sections", "quicknii"):
+        out = export(result, tmp_path / FORMATS[format].named(format), format=format)[0]
+        with Image.open(min(out.glob("0*"), default=out)) as image:
+            assert image.info["icc_profile"] == profile
+    for name in ("x.zarr", "x.nii"):
+        assert "profile of the sections is not kept" in Export(result, tmp_path / name).notes[0]
+
+
+def test_each_plane_has_its_own_profile_if_that_suits_it(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    srgb, lab = (
+        ImageCms.ImageCmsProfile(ImageCms.createProfile(name)).tobytes() for name in ("sRGB", "LAB")
+    )
+    for index, profile in enumerate([srgb, None, lab]):
+        Image.new("RGB", (9, 9)).save(folder / f"{index}.png", icc_profile=profile)
+    result = Result.as_read(read_series(folder))
+    for format, expected in [("ome-tiff", [srgb, None, None]), ("imagej", [None] * 3)]:
+        with tifffile.TiffFile(
+            export(result, tmp_path / f"{format}.tif", format=format)[0]
+        ) as tiff:
+            assert [page.iccprofile for page in tiff.pages] == expected
 
 
 def test_quicknii_numbers_skip_gaps_and_follow_the_interval(make_folder, tmp_path):

@@ -9,7 +9,7 @@ from PIL import Image
 import slide_sequencer
 from slide_sequencer.cli import main
 from slide_sequencer.readers import read_series
-from slide_sequencer.readers.labels import find_labels, read_labels
+from slide_sequencer.readers.labels import label_channels, read_labels
 from slide_sequencer.sample import sample_sections
 
 SCAN = sample_sections(3, size=200)[1]
@@ -51,8 +51,8 @@ SCANS = {
 
 @pytest.mark.parametrize("name", [*LABELS, *SCANS])
 def test_labels_are_told_from_scans(name):
-    found = find_labels(read_series([(LABELS | SCANS)[name]]).sections)
-    assert (bool(found) and all(found.values())) == (name in LABELS)
+    [section] = read_series([(LABELS | SCANS)[name]]).sections
+    assert all(label_channels(section)) == (name in LABELS)
 
 
 def test_the_means_in_a_file_s_own_pyramid_are_not_used(tmp_path):

@@ -112,7 +112,7 @@ class Export:
         if format.is_volume:
             self.notes += notes.conversions(stack)
         if format.is_volume or self.format == "sections":
-            self.notes += notes.label_channels(stack)
+            self.notes += notes.labels(stack)
         if self.compression != COMPRESSIONS[0]:
             self._check_jpeg()
             self.notes.append("The pixels are compressed as JPEG, which changes their values.")

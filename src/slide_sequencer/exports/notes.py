@@ -33,7 +33,7 @@ def conversions(stack: Stack) -> list[str]:
     return notes
 
 
-def label_channels(stack: Stack) -> list[str]:
+def labels(stack: Stack) -> list[str]:
     """Say what is taken for label images. This may read a few sections."""
     names = [c.name for c, labels in zip(stack.channels, stack.labels, strict=True) if labels]
     which = "The sections" if all(stack.labels) else f"The channels {', '.join(names)}"

@@ -1,6 +1,6 @@
 """Label images, whose values name things and must never be mixed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -38,22 +38,12 @@ def read_labels(section: Section, labels: Sequence[bool], level: int, region: Re
     return picked if all(labels) else np.where(labels, picked, section.read(level, region))
 
 
-def find_labels(sections: Iterable[Section]) -> dict[str, bool]:
-    """Return, by its name in lower case, whether a channel is piecewise constant in all sections.
-
-    Blank channels and unreadable sections do not count. Reading stops when no channel is left.
-    """
-    found: dict[str, bool] = {}
-    for section in sections:
-        with suppress(InputError):
-            verdicts = _verdicts.get(section.content, partial(_judge, section)).tolist()
-            for channel, verdict in zip(section.channels, verdicts, strict=True):
-                if verdict != _BLANK:
-                    name = channel.name.casefold()
-                    found[name] = found.get(name, True) and bool(verdict)
-        if found and not any(found.values()):
-            break
-    return found
+def label_channels(section: Section) -> list[bool | None]:
+    """Return whether each channel is piecewise constant; None if it is blank or unreadable."""
+    with suppress(InputError):
+        verdicts = _verdicts.get(section.content, partial(_judge, section))
+        return [None if verdict == _BLANK else bool(verdict) for verdict in verdicts]
+    return [None] * len(section.channels)
 
 
 def is_piecewise_constant(plane: Array) -> bool:
@@ -78,20 +68,26 @@ def is_piecewise_constant(plane: Array) -> bool:
 
 
 def _judge(section: Section) -> Array:
-    """Return for each channel whether it is piecewise constant, or `_BLANK`."""
-    planes = np.moveaxis(section.read(0, _most_detailed(section)), 2, 0)
+    # The centre shows most scans for what they are, without the cost of a preview.
+    verdicts = _judge_around(section, np.divide(section.shape, 2))
+    if verdicts.any() and max(section.shape) > SAMPLE_SIDE:
+        return _judge_around(section, _most_detailed(section))
+    return verdicts
+
+
+def _judge_around(section: Section, centre: Array) -> Array:
+    """Return for each channel whether it is piecewise constant there, or `_BLANK`."""
+    last = np.subtract(section.shape, SAMPLE_SIDE)
+    top, left = np.minimum(centre - SAMPLE_SIDE / 2, last).clip(0).astype(int).tolist()
+    sample = section.read(0, (slice(top, top + SAMPLE_SIDE), slice(left, left + SAMPLE_SIDE)))
+    planes = np.moveaxis(sample, 2, 0)
     verdicts = [is_piecewise_constant(p) if (p != p[0, 0]).any() else _BLANK for p in planes]
     return np.array(verdicts, np.int8)
 
 
-def _most_detailed(section: Section) -> Region:
-    if max(section.shape) <= SAMPLE_SIDE:
-        return slice(None), slice(None)
+def _most_detailed(section: Section) -> Array:
     grey = preview(section).mean(axis=2, dtype=np.float32)
     zoom = max(section.shape) / max(grey.shape)
     # The root lets texture outweigh one strong edge, such as that of a scanner's padding.
     detail = cv2.blur(np.sqrt(np.abs(cv2.Laplacian(grey, -1))), (int(SAMPLE_SIDE / zoom) | 1,) * 2)
-    centre = (np.array(np.unravel_index(detail.argmax(), detail.shape)) + 0.5) * zoom
-    last = np.subtract(section.shape, SAMPLE_SIDE)
-    top, left = np.minimum(centre - SAMPLE_SIDE / 2, last).clip(0).astype(int).tolist()
-    return slice(top, top + SAMPLE_SIDE), slice(left, left + SAMPLE_SIDE)
+    return (np.array(np.unravel_index(detail.argmax(), detail.shape)) + 0.5) * zoom

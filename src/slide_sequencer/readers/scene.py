@@ -115,6 +115,10 @@ class Reader:
         """Return ``(rows, columns, channels)`` from one of the scene's own `levels`."""
         raise NotImplementedError
 
+    def color_profile(self, scene: int) -> bytes | None:
+        """Return the ICC profile that the file holds for a scene, if any."""
+        return None
+
 
 def name_channels(
     count: int, stated: Iterable[tuple[str | None, str | None]] = (), *, colour: Sequence[bool] = ()

@@ -157,6 +157,12 @@ class FilePixels:
             source = functools.partial(self._project, stamp)
             return Pyramid(self.scene, source, self.key(stamp), lasting=True).read(level, region)
 
+    def color_profile(self) -> bytes | None:
+        """Return the ICC profile that the file holds for the scene, if any."""
+        with _explained(f"{self.file.path.name}: "):
+            reader = self.file.reader(stamp_of(self.file.path), self.scene.revision)
+            return reader.color_profile(self.index)
+
     def _project(self, stamp: str, level: int, region: Region) -> Array:
         reader = self.file.reader(stamp, self.scene.revision)
         if self.index >= len(reader.scenes) or (

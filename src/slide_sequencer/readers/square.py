@@ -55,3 +55,8 @@ def with_square_pixels(section: Section, pixel_height: float | None) -> Section:
         pixel_size=side,
         stretch=stretch,
     )
+
+
+def as_stored(section: Section) -> Section:
+    """Undo `with_square_pixels`."""
+    return section.pixels.stored if isinstance(section.pixels, _StretchedPixels) else section

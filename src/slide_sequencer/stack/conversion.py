@@ -29,6 +29,8 @@ class PixelType:
 
     def places(self, section: Section) -> list[int]:
         """Return where each of a section's channels lies among `channels`."""
+        if self.rgb:
+            return list(range(len(section.channels)))
         return [p for p in channel_places(section.channels, self.channels) if p is not None]
 
     def convert(self, section: Section, values: Array) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 from slide_sequencer.model import Array, Channel, Region, Result, Section, SectionId, Transform
 from slide_sequencer.model.looks import with_looks
 from slide_sequencer.model.transform import EPSILON
-from slide_sequencer.readers.labels import find_labels, read_labels
+from slide_sequencer.readers.labels import label_channels, read_labels
 from slide_sequencer.readers.pyramid import area
 from slide_sequencer.stack.bands import from_copy, rereads
 from slide_sequencer.stack.conversion import PixelType
@@ -53,7 +53,8 @@ class Stack:
 
         # Taken in input order, so that reordering changes neither the channels nor the witnesses.
         sections = [s for s in result.series.sections if s.id not in result.arrangement.aside]
-        self.pixel_type = PixelType.of(sections)
+        self.pixel_type = self._series_type = PixelType.of(sections)
+        self._only: Section | None = None
         #: The sections that are read to tell what kind of images these are.
         self._witnesses = [sections[n * len(sections) // 4] for n in (2, 1, 3) if sections]
 
@@ -87,7 +88,7 @@ class Stack:
     @property
     def labels(self) -> tuple[bool, ...]:
         """Whether each channel is a label image. Unless the user has said, a few are read."""
-        return self._labels_among(self.channels, self.rgb)
+        return self._labels_in(self._only) if self._only else self._series_labels
 
     @property
     def brightfield(self) -> bool:
@@ -110,7 +111,7 @@ class Stack:
         It keeps its own size and pixel size too, unless the sections are aligned.
         """
         source, alone = self.result.series.by_id[section], copy.copy(self)
-        alone.order, alone.pixel_type = (section,), PixelType.of([source])
+        alone.order, alone.pixel_type, alone._only = (section,), PixelType.of([source]), source
         canvas = self.shape[1:3]
         if not self.result.settings.aligned:
             stated = source.pixel_size or self.result.settings.pixel_size
@@ -119,6 +120,11 @@ class Stack:
             canvas = alone._canvas([source])
         alone.shape = (1, *canvas, len(source.channels))
         return alone
+
+    def nearest(self, position: int) -> Section | None:
+        """Return the last section up to `position`, or else the first after it."""
+        around = chain(self.order[position::-1], self.order[position:])
+        return next((self.result.series.by_id[s] for s in around if s is not None), None)
 
     def transform(self, section: SectionId) -> Transform:
         """Return the map from a section's pixels to those of the stack, both at level 0."""
@@ -149,7 +155,7 @@ class Stack:
             slice(*axis.indices(size)[:2])
             for axis, size in zip(region, self.level_shape(level)[1:3], strict=True)
         )
-        shape, section = area((rows, columns)), self._nearest(position)
+        shape, section = area((rows, columns)), self.nearest(position)
         if section is None or 0 in shape:
             return np.zeros((*shape, self.shape[3]), self.dtype)
         if self.order[position] is None:
@@ -179,7 +185,7 @@ class Stack:
         transform = transform.at_levels(own_level, level).snapped()
         labels = (False,) * len(section.channels)
         if own_level or not transform.keeps_pixels:
-            labels = self._labels_among(section.channels, section.rgb)
+            labels = self._labels_in(section)
         return Drawing(
             partial(read_labels, section, labels, own_level),
             transform,
@@ -189,20 +195,27 @@ class Stack:
         )
 
     def _padding(self, section: Section) -> Array:
-        labels = all(self._labels_among(section.channels, section.rgb))
+        labels = all(self._labels_in(section))
         return padding(section, self._witnesses, labels=labels)
 
-    @cached_property
-    def _found_labels(self) -> dict[str, bool]:
-        return find_labels(self._witnesses)
+    def _labels_in(self, section: Section) -> tuple[bool, ...]:
+        places = self._series_type.places(section)
+        return tuple(self._series_labels[place] for place in places)
 
-    def _labels_among(self, channels: tuple[Channel, ...], rgb: bool) -> tuple[bool, ...]:
-        if (chosen := self.result.settings.labels) is not None:
-            return (chosen,) * len(channels)
-        found = self._found_labels
-        only_labels = bool(found) and all(found.values())
+    @cached_property
+    def _series_labels(self) -> tuple[bool, ...]:
+        """Whether each channel of `_series_type` is piecewise constant in all witnesses."""
+        common, chosen = self._series_type, self.result.settings.labels
+        found: dict[int, bool] = {}
+        for section in self._witnesses if chosen is None else ():
+            for place, flat in zip(common.places(section), label_channels(section), strict=True):
+                if flat is not None:
+                    found[place] = found.get(place, True) and flat
+            if found and not any(found.values()):
+                break
+        usual = bool(chosen) or (bool(found) and all(found.values()))
         return tuple(
-            only_labels if rgb else found.get(c.name.casefold(), only_labels) for c in channels
+            usual if common.rgb else found.get(p, usual) for p in range(len(common.channels))
         )
 
     def _scale(self, section: Section) -> float:
@@ -229,8 +242,3 @@ class Stack:
         sides = 2 * bounds.reshape(-1, 2).max(axis=0) / self.downsample
         rows, columns = np.ceil(sides - EPSILON).astype(int).tolist()
         return rows, columns
-
-    def _nearest(self, position: int) -> Section | None:
-        """Return the last section up to `position`, or else the first after it."""
-        around = chain(self.order[position::-1], self.order[position:])
-        return next((self.result.series.by_id[s] for s in around if s is not None), None)

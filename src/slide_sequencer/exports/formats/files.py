@@ -8,7 +8,7 @@ import numpy as np
 from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.names import numbered
 from slide_sequencer.model import InputError, Part, Section, Work
-from slide_sequencer.readers import channel_files, source_files
+from slide_sequencer.readers import channel_files, linked_files, source_files
 from slide_sequencer.stack import Stack
 
 #: Slides of these formats are several files that refer to each other by name.
@@ -25,10 +25,12 @@ def check(stack: Stack) -> list[str]:
     for section in result.sections:
         if section.path is None:
             raise _refusal(f"Section {section.name} has no file to copy")
+        if section.path.suffix.lower() in SEVERAL_FILES or linked_files(section):
+            raise _refusal(
+                f"{section.name} refers to other files by name, and so cannot be renamed"
+            )
         if section.part and not _only_channels(section):
             raise _refusal(f"{section.name} is only part of a file, which a copy would hold whole")
-        if section.path.suffix.lower() in SEVERAL_FILES:
-            raise _refusal(f"{section.name} is several files, which cannot be renamed")
         if not np.allclose(result.shown_pose(section.id).matrix, np.eye(3)):
             raise _refusal(f"A copy of {section.name} would lose your flip or turn")
     if result.settings.pixel_size:

@@ -9,6 +9,7 @@ import tifffile
 from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.formats.ome_tiff import may_replace
 from slide_sequencer.exports.names import printable
+from slide_sequencer.exports.profiles import common_profile, lost_profile
 from slide_sequencer.exports.streaming import by_channel, planes, raw_size
 from slide_sequencer.model import InputError, Work
 from slide_sequencer.saving.paths import SOFTWARE
@@ -33,9 +34,10 @@ def check(stack: Stack) -> list[str]:
             f"ImageJ cannot open planes of {columns} × {rows} pixels. "
             "Use ome-tiff, or a reduced size."
         )
+    notes = [] if _profile(stack) else lost_profile(stack)
     if _truncated(stack):
-        return ["The file is over 4 GB: programs other than ImageJ may see only its first plane."]
-    return []
+        notes += ["The file is over 4 GB: programs other than ImageJ may see only its first plane."]
+    return notes
 
 
 def write(stack: Stack, output: Output, work: Work) -> None:
@@ -66,6 +68,7 @@ def write(stack: Stack, output: Output, work: Work) -> None:
         truncate=_truncated(stack),
         photometric="rgb" if packed else "minisblack",
         resolution=(per_micrometre, per_micrometre),
+        iccprofile=_profile(stack),
         software=SOFTWARE,
         metadata={"axes": "ZYXS" if packed else "ZCYX", "Labels": labels}
         | _calibration(stack)
@@ -76,6 +79,10 @@ def write(stack: Stack, output: Output, work: Work) -> None:
 def _packed(stack: Stack) -> bool:
     """Whether the stack is ImageJ's RGB, which has 8 bits; other colour is three channels."""
     return stack.rgb and stack.dtype == np.uint8
+
+
+def _profile(stack: Stack) -> bytes | None:
+    return common_profile(stack) if _packed(stack) or stack.shape[3] == 1 else None
 
 
 def _truncated(stack: Stack) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from nibabel.openers import ImageOpener
 
 from slide_sequencer.exports.formats import Output, Writer
+from slide_sequencer.exports.profiles import lost_profile
 from slide_sequencer.exports.streaming import by_channel, planes, raw_size
 from slide_sequencer.model import Work
 from slide_sequencer.readers import OUTPUT_MARK
@@ -22,7 +23,7 @@ NIFTI_1_SIDE = 32767
 
 def check(stack: Stack) -> list[str]:
     """Tell what other programs will make of unknown sizes and long axes."""
-    notes = []
+    notes = lost_profile(stack)
     if unknown := _unknown(stack):
         notes.append(
             f"NIfTI cannot leave the {unknown} unknown: other programs will take it as 1 mm."

@@ -10,6 +10,7 @@ import tifffile
 
 from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.names import printable
+from slide_sequencer.exports.profiles import plane_profile
 from slide_sequencer.exports.streaming import (
     TILE,
     Bands,
@@ -52,7 +53,7 @@ def write_ome_tiff(stack: Stack, output: Output, title: str, software: str, work
     description: bytes | None = _ome_xml(stack, title).encode()
     folder, bigtiff = output.path.parent, raw_size(stack) > BIGTIFF_BYTES
     with tifffile.TiffWriter(output.path, bigtiff=bigtiff, ome=False) as tiff:
-        for plane in planes(stack, folder, work):
+        for position, plane in enumerate(planes(stack, folder, work)):
             pages = [plane] if stack.rgb else by_channel(plane, stack, folder)
             for channel, page in enumerate(pages):
                 labels = len(shapes) > 1 and stack.labels[channel]
@@ -67,6 +68,7 @@ def write_ome_tiff(stack: Stack, output: Output, title: str, software: str, work
                         subifds=None if level else len(shapes) - 1,
                         subfiletype=1 if level else 0,
                         description=description,
+                        iccprofile=None if level else plane_profile(stack, position),
                         software=software,
                         metadata=None,
                         maxworkers=os.cpu_count(),

@@ -10,6 +10,7 @@ from yaozarrs import v05
 
 from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.names import printable
+from slide_sequencer.exports.profiles import lost_profile
 from slide_sequencer.exports.streaming import (
     TILE,
     by_channel,
@@ -99,4 +100,4 @@ def _channels(stack: Stack) -> Iterator[v05.OmeroChannel]:
         )
 
 
-WRITER = Writer(write, lambda stack: raw_size(stack) * 4 // 3, may_replace=may_replace)
+WRITER = Writer(write, lambda stack: raw_size(stack) * 4 // 3, lost_profile, may_replace)

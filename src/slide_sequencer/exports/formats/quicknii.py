@@ -10,6 +10,7 @@ from PIL import Image
 
 from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.names import numbered, plain_stem, printable
+from slide_sequencer.exports.profiles import plane_profile
 from slide_sequencer.model import Section, Work
 from slide_sequencer.readers import picture
 from slide_sequencer.stack import Stack
@@ -66,7 +67,8 @@ def _write_image(stack: Stack, section: Section, file: Path, number: int) -> dic
     alone = stack.alone(section.id)
     image = Image.fromarray(picture(alone.read(0), in_stack_colors(stack, section)))
     dpi = min(MICROMETRES_PER_INCH / alone.pixel_size, 1e8) if alone.pixel_size else None
-    image.save(file, compress_level=1, dpi=dpi and (dpi, dpi))
+    profile = plane_profile(alone, 0) if section.rgb else None
+    image.save(file, compress_level=1, dpi=dpi and (dpi, dpi), icc_profile=profile)
     return {"filename": file.name, "nr": number, "width": image.width, "height": image.height}
 
 

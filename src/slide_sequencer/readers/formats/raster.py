@@ -43,6 +43,7 @@ class FileReader(Reader):
             image = _open(file)
             self._format = image.format
             self._orientation = _orientation(image)
+            self._profile = image.info.get("icc_profile")
             self.software = str(image.info.get("Software", ""))
             self._frames = getattr(image, "n_frames", 1)
             self.scenes = [self._describe(image)]
@@ -74,6 +75,9 @@ class FileReader(Reader):
             pixel_size=size_from_dpi(float(width)),
             pixel_height=size_from_dpi(float(height)),
         )
+
+    def color_profile(self, scene: int) -> bytes | None:
+        return self._profile
 
     def read(self, scene: int, frame: int, time: int, level: int, region: Region) -> Array:
         if self._is_still_png:

@@ -44,6 +44,10 @@ class FileReader(Reader):
             )
         ]
 
+    def color_profile(self, scene: int) -> bytes | None:
+        profile = self._slide.color_profile
+        return profile.tobytes() if profile else None
+
     def read(self, scene: int, frame: int, time: int, level: int, region: Region) -> Array:
         # The corner is given at full resolution, and the size at the level's.
         top, left = (round(axis.start * self._slide.level_downsamples[level]) for axis in region)

@@ -137,6 +137,14 @@ class FileReader(Reader):
             return None
         return (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
 
+    def color_profile(self, scene: int) -> bytes | None:
+        page = self._images[scene].levels[0][0].keyframe
+        if (tag := page.tags.get("InterColorProfile")) is None:
+            return None
+        with Path(page.parent.filehandle.path).open("rb") as file:  # tifffile's handle is closed
+            file.seek(tag.valueoffset)
+            return file.read(tag.valuebytecount)
+
     def read(self, scene: int, frame: int, time: int, level: int, region: Region) -> Array:
         image = self._images[scene]
         page = image.levels[level][0].keyframe
