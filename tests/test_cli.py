@@ -1,4 +1,5 @@
 import csv
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -163,3 +164,21 @@ def test_order_and_export_import_neither_qt_nor_napari():
     modules = modules_after("order slides --out order.csv", "export order.csv x.pdf --align")
     assert not modules & {"napari", "qtpy", "PyQt6", "PySide6"}
     assert Path("x.pdf").exists()
+
+
+def test_patterns_are_expanded_where_the_shell_does_not():
+    Path("slides").rename("brain[1]")
+    assert run("order brain[1]/?_[0-9]*.png --out none.csv") == 2
+    assert run("order brain[1]/?_*.png --out order.csv") == 0
+    assert len(rows_of("order.csv")) == 8
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_any_name_is_told_on_a_console_without_unicode_or_escape_codes(monkeypatch, terminal):
+    console = io.TextIOWrapper(io.BytesIO(), "cp437", write_through=True)
+    monkeypatch.setattr(console, "isatty", lambda: terminal)
+    monkeypatch.setattr(sys, "stderr", console)
+    Path("slides/切.png").write_bytes(b"not an image")
+    assert run("export slides x.ome.tif") == 0
+    said = console.buffer.getvalue()
+    assert (b"\\u5207.png" in said, b"\x1b" in said) == (True, False)

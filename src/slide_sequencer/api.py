@@ -235,7 +235,10 @@ def score(result: Result, reference: Result | PathLike) -> "Agreement":
         truth = open(reference, series=result.series).arrangement
     else:
         truth = open(reference).arrangement
-    return score_order(result.arrangement.placed, truth.placed)
+    # On Windows, the same file can have been opened under names that differ in letter case.
+    ours = {os.path.normcase(s.id): s.id for s in result.series.sections if s.path}
+    placed = [ours.get(os.path.normcase(section), section) for section in truth.placed]
+    return score_order(result.arrangement.placed, placed)
 
 
 def _is_saved_work(source: Any) -> bool:

@@ -1,6 +1,7 @@
 """The command line. Each command imports only what it needs, so that help answers at once."""
 
 import argparse
+import glob
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -148,6 +149,7 @@ def _order(options: argparse.Namespace) -> None:
     from slide_sequencer import api, saving
     from slide_sequencer.model import InputError
 
+    options.inputs = [path for word in options.inputs for path in _expanded(word)]
     saved_work = [p for p in options.inputs if saving.is_table(p) or saving.is_project(p)]
     if options.no_grouping and saved_work == options.inputs:
         raise InputError("--no-grouping is for images: a table or project file lists its channels.")
@@ -189,6 +191,13 @@ def _order(options: argparse.Namespace) -> None:
 
         if seems_split(result.series):
             _say("The slides seem to carry several sections each. To order those, add --split.")
+
+
+def _expanded(word: str) -> list[str]:
+    """Return the paths that ``*`` and ``?`` stand for, which Windows leaves to each program."""
+    if os.path.lexists(word):
+        return [word]
+    return sorted(glob.glob(word.replace("[", "[[]"))) or [word]  # noqa: PTH207 (may be absolute)
 
 
 def _findings(result: "Result") -> Iterator[str]:
@@ -285,6 +294,10 @@ def _say(*lines: str, stream: TextIO | None = None) -> None:
 
     stream = stream or sys.stderr
     encoding = stream.encoding or "utf-8"
+    write = print
+    if stream.isatty():
+        from tqdm import tqdm
+
+        write = tqdm.write
     for line in lines:
-        text = printable(line).encode(encoding, "backslashreplace").decode(encoding)
-        print("\r\x1b[K" * stream.isatty() + text, file=stream)
+        write(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)

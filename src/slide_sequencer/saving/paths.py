@@ -1,9 +1,11 @@
 """How saved work refers to image files, and which files must never be written to."""
 
 import os
+import re
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PureWindowsPath
 from unicodedata import normalize
 
 from slide_sequencer import __version__
@@ -15,6 +17,10 @@ SOFTWARE = f"{OUTPUT_MARK} {__version__}"
 PROJECT_SUFFIX = ".sequencer.json"
 #: Spreadsheets save tab-separated text under the last two.
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+#: What Windows forbids in a name: these characters, a last dot or space, and the names of devices.
+NOT_ON_WINDOWS = re.compile(
+    r'[<>:"|?*\x00-\x1f]|[. ]$|^(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|$)', re.IGNORECASE
+)
 
 
 def is_table(path: str | os.PathLike[str]) -> bool:
@@ -51,14 +57,36 @@ def root_of(series: Series) -> Path | None:
     return None
 
 
+def check_name(out: Path) -> None:
+    """Refuse an output under a name that the system would reject, alter or take for a device.
+
+    Raises
+    ------
+    InputError
+        Naming the part of the path that is at fault.
+    """
+    if sys.platform == "win32":
+        path = PureWindowsPath(out)
+        for name in path.parts[bool(path.anchor) :]:
+            if name != ".." and NOT_ON_WINDOWS.search(name):
+                raise InputError(f"Windows does not allow the name '{name}'. Choose another.")
+    try:
+        out.resolve()
+        out.exists()
+    except OSError as error:
+        cause = "its path is too long" if len(str(out.absolute())) > 255 else error.strerror
+        raise InputError(f"{out} cannot be written: {cause}.") from error
+
+
 def protect_sources(series: Series, out: Path) -> None:
     """Refuse an output that is a source image, holds one or lies inside one.
 
     Raises
     ------
     InputError
-        If writing `out` would change a source.
+        If writing `out` would change a source, or `check_name` refuses it.
     """
+    check_name(out)
     target = out.resolve()
     itself, above = _identities([target]), _identities(target.parents)
     replaces_folder = itself and target.is_dir()

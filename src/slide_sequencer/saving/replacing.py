@@ -14,13 +14,19 @@ from slide_sequencer.saving.table import check_table_path, write_table
 
 def save(result: Result, path: Path) -> Path | None:
     """Write a table or project file where `check_save` allows; return any copy that was kept."""
-    with atomic(path) as temporary:
-        (write_project if is_project(path) else write_table)(result, temporary)
-        earlier = path.resolve()
-        has_work = earlier.is_file() and earlier.stat().st_size
-        if has_work and not filecmp.cmp(earlier, temporary, shallow=False):
-            return keep(earlier, earlier.parent)
-    return None
+    earlier, kept = path.resolve(), None
+    others = set(earlier.parent.glob("*.earlier-*"))
+    try:
+        with atomic(path) as temporary:
+            (write_project if is_project(path) else write_table)(result, temporary)
+            has_work = earlier.is_file() and earlier.stat().st_size
+            if has_work and not filecmp.cmp(earlier, temporary, shallow=False):
+                kept = keep(earlier, earlier.parent)
+    except InputError:
+        if kept and kept not in others:  # The file itself is still there, as when it is locked.
+            kept.unlink()
+        raise
+    return kept
 
 
 def check_save(result: Result, path: Path) -> None:

@@ -95,16 +95,21 @@ def _among(sources: list[Source], rows: list[Row], opened: Series | None) -> lis
     """Let a source be the one open section whose path ends as its row's does."""
     by_ending: dict[tuple[str, ...], list[Section]] = defaultdict(list)
     for section in opened.sections if opened else ():
-        names = section.path.parts if section.path else ()
+        names = _names(section.path) if section.path else ()
         for start in range(len(names)):
             by_ending[names[start:]].append(section)
 
     def among(source: Source, row: Row) -> Source:
         assert source.file is not None
-        matches = by_ending[source.file.parts] or by_ending[PureWindowsPath(row.text("file")).parts]
+        typed = Path(*PureWindowsPath(row.text("file")).parts)
+        matches = by_ending[_names(source.file)] or by_ending[_names(typed)]
         matches = [s for s in matches if s.part == source.part] or ([] if source.part else matches)
         if len(matches) != 1:
             return source
         return source._replace(file=matches[0].path, part=matches[0].part)
 
     return list(map(among, sources, rows)) if opened else sources
+
+
+def _names(path: Path) -> tuple[str, ...]:
+    return Path(os.path.normcase(path)).parts
