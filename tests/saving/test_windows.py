@@ -75,3 +75,5 @@ def test_letter_case_does_not_make_a_file_another(plain, tmp_path):
         slide_sequencer.open(table)
     with pytest.raises(InputError, match="would change the source image"):
         slide_sequencer.export(plain, tmp_path / "SLIDES", format="sections", overwrite=True)
+    slide_sequencer.export(plain, tmp_path / "x.ome.tif")
+    assert slide_sequencer.export(plain, tmp_path / "X.OME.TIF", overwrite=True).notes == []

@@ -1,6 +1,7 @@
 """The record that comes with an export: how it was made, and which files belong to it."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -86,8 +87,9 @@ def is_record(path: Path) -> bool:
 
 def not_as_recorded(files: Iterable[Path], record: Path) -> list[Path]:
     """Return those of the files that the record does not list, or that have been edited since."""
-    lines = set(record.read_text("utf-8", "replace").split("\n") if record.is_file() else ())
-    return [file for file in files if printable(_file_line(file.name, file)) not in lines]
+    text = record.read_text("utf-8", "replace") if record.is_file() else ""
+    lines = set(os.path.normcase(text).split("\n"))
+    return [f for f in files if os.path.normcase(printable(_file_line(f.name, f))) not in lines]
 
 
 def _file_line(name: str, file: Path) -> str:

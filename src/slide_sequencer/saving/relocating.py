@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +63,8 @@ class Found(NamedTuple):
     @property
     def zoom(self) -> float:
         """How many stack pixels now stand for one of the saved work."""
-        return median_low(self.zooms.values() or [1.0])
+        zooms = sorted(self.zooms.values()) or [1.0]
+        return zooms[(len(zooms) - 1) // 2]
 
     def fitted(self, saved: Result) -> Result:
         """Return a result with what was measured on the saved sections fitted to these."""
