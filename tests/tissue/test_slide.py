@@ -124,10 +124,15 @@ def test_sections_of_many_pieces_that_drift_and_turn_stay_together(count):
     assert_parted(*sections)
 
 
-def test_whole_sections_that_are_neighbours_in_pairs_stay_apart():
+@pytest.mark.parametrize(
+    ("numbers", "rows"), [((10, 11, 28, 29, 46, 47), 1), ((20, 21, 23, 24, 26, 27), 2)]
+)
+def test_whole_sections_that_are_neighbours_in_pairs_stay_apart(numbers, rows):
     series = stains(60, 90)
-    chosen = [series[n] for n in (10, 11, 28, 29, 46, 47)]
-    assert_parted(*(lay((110, 620), (s, 10, 10 + 100 * n)) for n, s in enumerate(chosen)))
+    places = [(10 + 100 * (n % rows), 10 + 100 * (n // rows)) for n in range(6)]
+    assert_parted(
+        *(lay((210, 620), (series[n], *at)) for n, at in zip(numbers, places, strict=True))
+    )
 
 
 def test_lacy_tissue_that_fills_the_image_is_no_row_of_sections():

@@ -1,7 +1,7 @@
 """Open files, folders or arrays as a series."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,8 @@ from slide_sequencer.readers.limits import check_count
 from slide_sequencer.readers.names import named_apart
 from slide_sequencer.readers.regions import crop_to
 from slide_sequencer.readers.resolution import at_true_scales
-from slide_sequencer.readers.scene import Scene
 from slide_sequencer.readers.source import Header, read_header, unreadable
+from slide_sequencer.readers.summary import notices_of, spacing_of
 
 
 def read_series(
@@ -77,8 +77,8 @@ def read_series(
     return Series(
         name or _series_name(paths),
         named_apart(sections),
-        _spacing(headers, sections),
-        (*notices, *_notices(headers, sections)),
+        spacing_of(headers, sections),
+        (*notices, *notices_of(headers, sections)),
         tuple(filter(is_folder, dict.fromkeys(paths))),
     )
 
@@ -126,8 +126,8 @@ def reopen(
     return Series(
         name or _series_name([path for path, _ in listed]),
         named_apart(found),
-        _spacing(list(headers.values()), found),
-        (*channels.notices(found), *_notices(list(headers.values()), found)),
+        spacing_of(list(headers.values()), found),
+        (*channels.notices(found), *notices_of(list(headers.values()), found)),
     )
 
 
@@ -226,44 +226,3 @@ def _series_name(paths: Sequence[Path]) -> str:
         return paths[0].stem.removesuffix(".ome")
     on_one_drive = len({path.anchor for path in paths}) == 1
     return (on_one_drive and Path(os.path.commonpath(paths)).name) or "Sections"
-
-
-def _with_scenes(
-    headers: Sequence[Header], sections: Sequence[Section]
-) -> Iterator[tuple[Path, Part, Scene]]:
-    """Yield each file that the sections are read from, with the part and scene that are used."""
-    by_path = {header.path: header for header in headers}
-    for section in sections:
-        for file in channels.source_files(section) if not section.problem else ():
-            yield file, section.part, by_path[file].scene_of(section.part)
-
-
-def _spacing(headers: Sequence[Header], sections: Sequence[Section]) -> float | None:
-    """Return the step along z, where the sections are the frames of a stack."""
-    for _, part, scene in _with_scenes(headers, sections):
-        if part.scene is None and (part.frame is not None or scene.stack):
-            return scene.spacing
-    return None
-
-
-def _notices(headers: Sequence[Header], sections: Sequence[Section]) -> list[str]:
-    projected = {
-        file: None
-        for file, part, scene in _with_scenes(headers, sections)
-        if scene.times > 1 or (scene.frames > 1 and part.frame is None)
-    }
-    left_out = [f"{h.path.name} [{name}]" for h in headers for name in h.left_out]
-    missing = dict.fromkeys(name for header in headers for name in header.missing)
-    oblong = {s.path: None for s in sections if s.path and max(s.stretch) > 1}
-    failed = [f"{section.name} ({section.problem})" for section in sections if section.problem]
-    known = {section.pixel_size for section in sections if section.pixel_size}
-    unknown = [s.name for s in sections if known and not s.pixel_size and not s.problem]
-    topics: dict[str, Iterable[Path | str]] = {
-        "Set aside as unreadable": failed,
-        "Left out as no pictures of a section": left_out,
-        "Planes are left blank, as these files are missing": missing,
-        "Focus or time planes were projected into one image in": projected,
-        "Pixels are not square, and were made so by repeating rows or columns, in": oblong,
-        "The pixel size is taken to be the finest of the series, as none is stated, in": unknown,
-    }
-    return [f"{topic}: {listing(items)}." for topic, items in topics.items() if items]

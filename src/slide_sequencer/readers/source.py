@@ -72,6 +72,8 @@ class Header:
         """Return one frame of a scene or, without `frame`, all of them projected."""
         if self.problem:
             raise InputError(self.problem)
+        if not self.scenes:
+            raise InputError("it is only a slide's label, preview or reduced copy")
         part = Part(scene, frame)
         label = f"frame {frame}"
         if self.paged and scene is None:

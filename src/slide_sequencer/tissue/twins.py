@@ -9,8 +9,9 @@ from slide_sequencer.tissue.morphology import depth, label
 
 #: Only the largest pieces are compared: at most this many, of at least this many pixels.
 MOST_PIECES, LEAST_AREA = 48, 30
-#: Twins differ from each other by less than this share of their difference from any other piece.
-CLEAR = 0.8
+#: Twins differ from each other by less than the first share of their difference from any other
+#: piece, and half of them by less than the second. Whole sections of a series resemble more others.
+CLEAR, DISTINCT = 0.8, 0.35
 #: They also differ by less than this: one minus the correlation, plus the log ratio of the sizes.
 UNLIKE = 0.45
 #: Fewer kinds of twins may be whole sections that happen to be neighbours in pairs.
@@ -45,6 +46,8 @@ def find_twins(contrast: Array, tissue: Array) -> Array | None:
     )
     if len(kinds) < LEAST_KINDS or areas[numbers[kinds]].sum() < EXPLAINED * areas.sum():
         return None
+    if np.median([np.divide(*_within_and_beyond(difference, kind)) for kind in kinds]) > DISTINCT:
+        return None
     centres = np.array([piece.centre for piece in pieces])
     sections = _deal(kinds, centres)
     # Sections lie side by side. Every other one of a row of whole sections does not.
@@ -71,10 +74,16 @@ def _kinds(difference: Array, count: int) -> Array:
     """Return each set of `count` pieces that are clearly nearest to each other, as a row."""
     kinds = []
     for members in dict.fromkeys(map(tuple, np.sort(difference.argsort(axis=1)[:, :count]))):
-        rows = difference[list(members)]
-        if rows[:, members].max() < min(UNLIKE, CLEAR * np.delete(rows, members, axis=1).min()):
+        within, beyond = _within_and_beyond(difference, np.array(members))
+        if within < min(UNLIKE, CLEAR * beyond):
             kinds.append(members)
     return np.array(kinds, int).reshape(-1, count)
+
+
+def _within_and_beyond(difference: Array, members: Array) -> tuple[float, float]:
+    """Return the greatest difference among some pieces, and their least from any other."""
+    rows = difference[members]
+    return rows[:, members].max(), np.delete(rows, members, axis=1).min()
 
 
 def _deal(kinds: Array, centres: Array) -> Array:

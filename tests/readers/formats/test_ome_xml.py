@@ -28,6 +28,11 @@ def image(name, columns, rows, size=None, samples=3):
              ("a #4", 150, 100, 1), ("label image", 600, 600)],
             {0: [1], 2: [3]}, [],
         ),
+        (  # a label and an overview with levels of their own, before the scan
+            [("Label", 800, 600, 3), ("a #2", 400, 300), ("2x", 900, 400, 3.4), ("a #4", 450, 200),
+             ("20x_01", 4000, 3000, 0.3), ("a #6", 2000, 1500)],
+            {4: [5]}, ["2x"],
+        ),
         (  # no calibration
             [("Series 1", 900, 600), ("Series 2", 300, 200), ("Series 3", 400, 460)],
             {0: [1]}, ["Series 3"],

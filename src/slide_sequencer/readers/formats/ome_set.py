@@ -154,7 +154,7 @@ class _Places:
             file.filehandle.open()
             page = file.pages[number]
             page = page.pages[level - 1] if level else page
-            page.decode  # noqa: B018 (it reads the JPEG tables while the file is open)
+            _ = page.decode, page.colormap  # tifffile reads these on demand, from an open file
             return page
 
 

@@ -104,11 +104,6 @@ def find_tissue(images: Sequence[OmeImage], *, flattened: bool) -> tuple[list[Ti
     """
     found: list[Tissue] = []
     for image in images:
-        lines = (image.element.findtext("{*}Description") or "").splitlines()
-        if is_associated(image.name) or any(
-            re.fullmatch(r"(label|macro) \d+x\d+", s) for s in lines
-        ):
-            continue
         if flattened and found and _is_reduced(image, found[-1]):
             # An Aperio thumbnail has any size, and is too lossy to stand in for the slide.
             step = found[-1].image.shape[1] / image.shape[1]
@@ -116,9 +111,20 @@ def find_tissue(images: Sequence[OmeImage], *, flattened: bool) -> tuple[list[Ti
                 found[-1].levels.append(image)
         else:
             found.append(Tissue(image))
-    guessed = [each for each in found[1:] if flattened and _is_overview(each, found[0])]
-    kept = [each for each in found if each not in guessed]
-    return kept or [Tissue(image) for image in images], [each.image.name for each in guessed]
+    # A label may have levels too, and may come before the scan.
+    scans = [each for each in found if not _is_label(each.image)]
+    if not scans:
+        return found, []
+    finest = min(scans, key=lambda each: each.image.pixel_size or math.inf)
+    guessed = [each for each in scans if flattened and _is_overview(each, finest)]
+    return [each for each in scans if each not in guessed], [each.image.name for each in guessed]
+
+
+def _is_label(image: OmeImage) -> bool:
+    lines = (image.element.findtext("{*}Description") or "").splitlines()
+    return is_associated(image.name) or any(
+        re.fullmatch(r"(label|macro) \d+x\d+", s) for s in lines
+    )
 
 
 def _is_reduced(image: OmeImage, tissue: Tissue) -> bool:
@@ -130,6 +136,7 @@ def _is_reduced(image: OmeImage, tissue: Tissue) -> bool:
     longer = max(full_rows, full_columns)
     return (
         bool(_NUMBERED.fullmatch(image.name))
+        and not _is_label(image)
         and (full_columns > LEAST_STEP * columns and previous.shape[1] > columns)
         and abs(rows * full_columns - columns * full_rows)
         <= 2 * longer + slack * rows * full_columns
@@ -137,11 +144,11 @@ def _is_reduced(image: OmeImage, tissue: Tissue) -> bool:
 
 
 def _is_overview(tissue: Tissue, slide: Tissue) -> bool:
-    """Whether an image without a name is a photograph of the label or of the whole glass."""
-    image = tissue.image
-    photograph = image.sizes == {"T": 1, "Z": 1, "C": 1} and image.shape != slide.image.shape
-    if not (photograph and _NUMBERED.fullmatch(image.name)):
+    """Whether an image that is not named so is a photograph of the label or the whole glass."""
+    image, finest = tissue.image, slide.image.pixel_size
+    if image.sizes != {"T": 1, "Z": 1, "C": 1} or image.shape == slide.image.shape:
         return False
-    if finest := slide.image.pixel_size:
-        return (image.pixel_size or math.inf) >= OVERVIEW_STEP * finest
-    return bool(slide.levels) and not tissue.levels
+    if finest and image.pixel_size:
+        return image.pixel_size >= OVERVIEW_STEP * finest
+    lesser = finest or (slide.levels and not tissue.levels)
+    return bool(lesser and _NUMBERED.fullmatch(image.name))
