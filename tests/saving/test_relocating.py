@@ -207,3 +207,26 @@ def test_files_moved_among_the_rows_take_their_flips_along(worked, tmp_path, nam
     read = slide_sequencer.open(table)
     assert (names_of(read), read.is_stale) == ("s3 s2 - s4 s1", True)
     assert read.arrangement.hand_poses == worked.arrangement.hand_poses
+
+
+def calibrated(file, width, height):
+    metadata = {"PhysicalSizeX": width, "PhysicalSizeY": height}
+    noise = np.random.default_rng(list(file.name.encode())).integers(0, 255, (20, 20), np.uint8)
+    tifffile.imwrite(file, noise, metadata=metadata)
+
+
+def test_a_new_finer_image_makes_the_poses_stale(saved, tmp_path):
+    (folder := tmp_path / "slides").mkdir()
+    calibrated(folder / "a.ome.tif", 2.0, 2.0)
+    calibrated(folder / "b.ome.tif", 2.0, 2.0)
+    reopen = saved(slide_sequencer.order(folder))
+    assert reopen().is_assessed
+    calibrated(folder / "c.ome.tif", 1.0, 1.0)
+    assert reopen().is_stale
+
+
+@pytest.mark.parametrize(("height", "stale"), [(1.0, False), (2.0, True)])
+def test_poses_of_version_0_1_0_do_not_fit_pixels_that_are_not_square(tmp_path, height, stale):
+    calibrated(tmp_path / "a.ome.tif", 1.0, height)
+    (tmp_path / "old.csv").write_text("file,shift_x,written_angle\na.ome.tif,3.0,0.0")
+    assert slide_sequencer.open(tmp_path / "old.csv").is_stale == stale

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slide_sequencer.model import (
+    Array,
     InputError,
     Inputs,
     Part,
@@ -52,6 +53,8 @@ class Found(NamedTuple):
         How many times longer each of the others is now, in stack pixels.
     new
         The sections that the saved work does not have.
+    rescaled
+        Whether the stack's pixels may differ from the saved in a way that `zooms` does not tell.
     """
 
     series: Series
@@ -59,6 +62,7 @@ class Found(NamedTuple):
     changed: set[SectionId]
     zooms: dict[SectionId, float]
     new: list[SectionId]
+    rescaled: bool
 
     @property
     def zoom(self) -> float:
@@ -71,17 +75,14 @@ class Found(NamedTuple):
         zoom, series = self.zoom, self.series
         odd = {s: zoom / own for s, own in self.zooms.items() if abs(own / zoom - 1) > SAME_SIZE}
         other = self.changed | {section.id for section in series.sections if section.problem}
-        # A finer image among the new ones changes the size of the stack's pixels too.
-        finer = min((series.by_id[s].pixel_size or math.inf for s in self.new), default=math.inf)
-        stale = not other.isdisjoint([*saved.poses, *saved.arrangement.placed]) or finer < min(
-            series.by_id[s].pixel_size or math.inf for s in self.ids.values()
-        )
+        lost = not other.isdisjoint([*saved.poses, *saved.arrangement.placed])
+        # A lone image at another resolution keeps its pose, since only this tells its scale.
+        stale = lost or self.rescaled or (zoom != 1 and not odd)
 
         def pose_now(section: SectionId, pose: Pose) -> Pose:
             shifts = pose.shift_y * zoom, pose.shift_x * zoom
             return Pose(pose.angle, pose.mirrored, *shifts, pose.scale * odd.get(section, 1))
 
-        stale = stale or (zoom != 1 and not odd)
         return replace(
             saved,
             scores={join: score for join, score in saved.scores.items() if other.isdisjoint(join)},
@@ -151,9 +152,14 @@ def find_sections(
         "Beside the sections, but not in the saved work": strays,
     }
     notices = [f"{topic}: {text}." for topic, names in topics.items() if (text := listing(names))]
-    series = replace(add_sections(series, new), notices=(*notices, *series.notices))
+    grown = replace(add_sections(series, new), notices=(*notices, *series.notices))
+    # Version 0.1.0 saved no sizes, and took some images to be at another scale than they are.
+    unsized = (section for index, section in sections.items() if not sources[index].content.shape)
+    rescaled = grown.pixel_size != series.pixel_size or any(
+        section.stretch != (1, 1) or series.scale(section) != 1 for section in unsized
+    )
     ids = {index: section.id for index, section in sections.items()}
-    return Found(series, ids, changed, zooms, [section.id for section in new])
+    return Found(grown, ids, changed, zooms, [section.id for section in new], rescaled)
 
 
 def _slides(
@@ -199,7 +205,7 @@ def _same_proportions(shape: tuple[int, int], saved: tuple[int, int] | None) -> 
     return abs(rows * more_columns - columns * more_rows) <= max(more_rows, more_columns)
 
 
-def _region(slide: Section, part: Part, factors: np.ndarray) -> Section:
+def _region(slide: Section, part: Part, factors: Array) -> Section:
     """Return the region that a part names, on a slide that has been resized by `factors`."""
     if not part.xywh:
         return slide
