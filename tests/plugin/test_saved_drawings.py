@@ -187,6 +187,39 @@ def test_empty_layers_and_erased_labels_come_back_empty(model, project, drawn, s
     assert [len(viewer.layers[name].data) for name in ("none", "nothing")] == [0, 0]
 
 
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")  # napari, at the NaN
+def test_layers_as_scripts_leave_them_come_back(model, project, save, reopen):
+    features = {
+        "bin": pd.cut([1, 5, 9], 2),
+        "maybe": pd.array([1, None, 3], "Int64"),
+        "wait": pd.to_timedelta([1, 2, 3], "s"),
+        "pair": [(1, 2), None, {"a": np.nan}],
+        "z": np.array([1j, 2, 3]),
+        "value": np.float32([0.1, 0.5, 0.9]),
+    }
+    text = {"string": ["a", "b", "c"], "color": {"feature": "value", "colormap": "viridis"}}
+    vertices = [(0, 1, 1), (30, 2, 2), (900, 3, 3)]
+    points = model.add_points(
+        vertices, features=pd.DataFrame(features), text=text, face_color="value"
+    )
+    points.features["late"] = [4, 5, 6]
+    model.add_points([(0, 1, 1), (0, np.nan, 1)], name="nowhere")
+    shape = model.layers[0].data.shape
+    for name, data in (("mask", np.ones(shape, bool)), ("signed", np.full(shape, -3, np.int16))):
+        model.add_labels(data, name=name)
+    save()
+    viewer, _ = reopen()
+    again = viewer.layers[1]
+    np.testing.assert_allclose(again.data, vertices)
+    np.testing.assert_allclose(again.face_color, points.face_color)
+    exact = ["maybe", "wait", "z", "value", "late"]
+    pd.testing.assert_frame_equal(again.features[exact], points.features[exact])
+    assert list(again.features["bin"]) == list(map(str, features["bin"]))
+    assert list(again.text.values) == ["a", "b", "c"]
+    assert viewer.layers["nowhere"].data.tolist() == [[0, 1, 1]]
+    assert (viewer.layers["mask"].data.min(), viewer.layers["signed"].data.max()) == (1, -3)
+
+
 def test_points_with_a_scale_of_their_own_keep_their_place_and_size(model, project, save, reopen):
     model.add_points([(60, 24, 30)], size=6, units=model.layers[0].units)
     save()

@@ -44,7 +44,7 @@ class Coat:
         """Pack ``(rows, columns)`` integers, with a mask of those that count."""
         values = values * painted
         if values.min() >= 0:
-            values = values.astype(np.min_scalar_type(values.max()))
+            values = values.astype(np.min_scalar_type(int(values.max())))
         packed = zlib.compress(values.tobytes() + np.packbits(painted).tobytes(), 1)
         return cls(values.shape, values.dtype.str, _rows(matrix), packed)
 

@@ -72,8 +72,11 @@ class _Items:
     def absent(self, geometry: Geometry) -> Array:
         """Return whether each item has a vertex on a plane that the stack lacks."""
         lacking = [plane is not None and plane not in geometry.positions for plane in self.planes]
-        owners = np.repeat(np.arange(len(self)), self.lengths)
-        return np.bincount(owners, lacking, len(self)) > 0
+        return self.having(np.array(lacking))
+
+    def having(self, flags: Array) -> Array:
+        """Return whether each item has a vertex with a flag."""
+        return np.bincount(np.repeat(np.arange(len(self)), self.lengths), flags, len(self)) > 0
 
     def data(self, kind: str, geometry: Geometry, to_stack: Array) -> Any:
         """Return the vertices as a layer takes them."""
@@ -149,11 +152,12 @@ class DrawingFollower:
 
     def snapshot(self, geometry: Geometry, to_stack: Array) -> Callable[[Work], Drawing]:
         """Copy the layer, and return the function, for any thread, that makes a drawing of it."""
-        items, name = self._read(geometry, to_stack), self.layer.name
+        read, name = self._read(geometry, to_stack), self.layer.name
         style = properties.read_style(self.layer, self.kind)
         scale = tuple(np.linalg.norm(to_stack[:3, :3], axis=0).round(9).tolist())
 
         def make(work: Work) -> Drawing:
+            items = read.take(np.flatnonzero(~read.having(~np.isfinite(read.vertices).all(axis=1))))
             places = {p: i for i, p in enumerate(filter(None, dict.fromkeys(items.planes)))}
             looks = {k: v[:1] if (v == v[:1]).all() else v for k, v in items.looks.items()}
             features = properties.from_table(items.features)
@@ -180,11 +184,12 @@ class DrawingFollower:
         looks = {name: np.array(getattr(layer, name)) for name in _LOOKS[self.kind]}
         items = _Items(
             *geometry.to_sections(_apply(to_stack, self._vertices())),
-            np.ones(count, int)
-            if self.kind == "points"
-            else np.fromiter(map(len, layer.data), int),
-            {name: v.astype(str) if v.dtype == object else v for name, v in looks.items()},
-            layer.features.reindex(range(count)).copy(),
+            np.array([1] * count if self.kind == "points" else [*map(len, layer.data)], int),
+            {
+                name: v.astype(str) if v.dtype == object else np.nan_to_num(v)
+                for name, v in looks.items()
+            },
+            layer.features.reset_index(drop=True).reindex(range(count)).copy(),
         )
         if self._waiting is None:
             return items

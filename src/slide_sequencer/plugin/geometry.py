@@ -51,7 +51,8 @@ class Geometry:
 
     def to_sections(self, points: Array) -> tuple[list[Plane | None], Array]:
         """Return the plane of each ``(z, row, column)``, and its coordinates on that plane."""
-        positions = np.rint(points[:, 0]).astype(int).tolist()
+        depths = np.nan_to_num(points[:, 0], nan=-1).clip(-1, self.shape[0])
+        positions = np.rint(depths).astype(int).tolist()
         keys = [self.keys[z] if 0 <= z < len(self.keys) else None for z in positions]
         local = points.astype(float)
         for key, rows in _groups(keys).items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import npe2
 from napari.layers import Image
@@ -27,10 +28,10 @@ def can_read(paths: Sequence[Path]) -> bool:
     return any(is_readable(path) or is_table(path) or is_project(path) for path in paths)
 
 
-def open_project(paths: Sequence[Path], *, work: Work | None = None) -> Project:
-    """Open images, folders, an order table or a project file."""
+def open_project(paths: Sequence[Path], *, work: Work | None = None, **options: Any) -> Project:
+    """Open images, folders, an order table or a project file; `options` are for the images."""
     single = paths[0] if len(paths) == 1 else None
-    result = api.open(list(paths), progress=work.progress if work else None)
+    result = api.open(list(paths), progress=work.progress if work else None, **options)
     return Project(result, path=single if single and is_project(single) else None)
 
 
@@ -40,7 +41,9 @@ def read_layers(paths: Sequence[Path], *, work: Work | None = None) -> list[Laye
     napari reads files that are dropped together one by one. So a file with one section becomes
     a 2-D layer, and several such layers are then adopted as one series.
     """
-    project = open_project(paths, work=work)
+    # Each file of a multi-file OME-TIFF would otherwise open the whole set again.
+    options = {"whole_set": False} if all(map(is_readable, paths)) else {}
+    project = open_project(paths, work=work, **options)
     first, *others = project.result.series.sections
     flat = not others and first.path is not None and first.path.samefile(paths[0])
     return layer_data(Planes(project), flat=True) if flat else project_data(project)

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from enum import Enum
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from napari.layers import Labels, Layer
+from napari.layers import Labels, Points, Shapes
 from napari.utils import CyclicLabelColormap, DirectLabelColormap
 
 #: What holds for a whole layer, and is a keyword of its constructor too.
@@ -18,12 +19,14 @@ _STYLE = {
 }
 
 
-def read_style(layer: Layer, kind: str) -> dict[str, Any]:
+def read_style(layer: Points | Shapes | Labels, kind: str) -> dict[str, Any]:
     """Return all that holds for the whole layer."""
     style = {name: getattr(layer, name) for name in _STYLE[kind].split()}
     if not isinstance(layer, Labels):
-        style["text"] = layer.text.model_dump()  # type: ignore[attr-defined]
-        style["feature_defaults"] = from_table(layer.feature_defaults)  # type: ignore[attr-defined]
+        style["text"] = layer.text.model_dump()
+        defaults = layer.feature_defaults
+        if defaults.columns.equals(layer.features.columns):  # unless a column was added in place
+            style["feature_defaults"] = from_table(defaults)
     elif isinstance(layer.colormap, DirectLabelColormap):
         style["colors"] = list(layer.colormap.color_dict.items())
     else:
@@ -56,13 +59,16 @@ def from_table(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 def to_table(columns: list[dict[str, Any]]) -> pd.DataFrame:
     """Undo `from_table`."""
-    table = {}
+    table = []
     for column in columns:
         dtype = column["dtype"]
         if "categories" in column:
             dtype = pd.CategoricalDtype(column["categories"], column["ordered"])
-        table[column["name"]] = pd.Series(column["values"], dtype=object).astype(dtype)
-    return pd.DataFrame(table)
+        values = pd.Series(column["values"], dtype=object, name=column["name"])
+        with suppress(TypeError, ValueError):  # A type that JSON cannot hold stays text.
+            values = values.astype(dtype)
+        table.append(values)
+    return pd.concat(table, axis=1) if table else pd.DataFrame()
 
 
 def plain(value: Any) -> Any:

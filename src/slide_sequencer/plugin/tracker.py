@@ -17,6 +17,7 @@ from slide_sequencer.plugin.planes import Planes, planes_of
 from slide_sequencer.plugin.view import SeriesView
 from slide_sequencer.plugin.volume import Runner
 from slide_sequencer.project import Project
+from slide_sequencer.readers import close_files
 
 #: Layers with more values than this are adopted in the background.
 MOST_VALUES_AT_ONCE = 50_000_000
@@ -253,6 +254,7 @@ class Tracker:
         if view is self.view and tell:
             self._activate(None)
         view.close()
+        close_files(view.project.result.series)
 
     def _activate(self, view: SeriesView | None) -> None:
         if view is self.view:

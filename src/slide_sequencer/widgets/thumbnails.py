@@ -127,7 +127,8 @@ class Thumbnails(QObject):
 
     def _start(self) -> None:
         if self._task is None and self._wanted:
-            wanted = dict(self._wanted)
+            # The strip's own pictures first: the side view asks for many more.
+            wanted = dict(sorted(self._wanted.items(), key=lambda item: "tinted" in item[0].style))
             self._task = Task(self, lambda work: _load_some(wanted, work), self._keep)
 
     def _keep(self, pictures: dict[_Key, Picture]) -> None:

@@ -8,6 +8,7 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFormLayout, QWidget
 
 from slide_sequencer.model import MaskSettings, Result
+from slide_sequencer.model.looks import with_looks
 
 POLARITIES = {
     "auto": "Automatic",
@@ -59,7 +60,7 @@ class SettingsForm(QWidget):
 
     def show_settings(self, result: Result) -> None:
         """Show the settings of a result, without a signal."""
-        channels = result.series.channels
+        channels = with_looks(result.series.channels, result.settings.looks, result.series.name)
         names = [channel.name for channel in channels] if len(channels) > 1 else []
         chosen, control = result.settings.channel, self.controls["channel"]
         self.blockSignals(True)

@@ -1,6 +1,7 @@
 """The Solver dock: find the order, or check the present one."""
 
 from napari import Viewer
+from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import QButtonGroup, QFormLayout, QRadioButton, QSpinBox, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
@@ -121,7 +122,12 @@ class SolverWidget(ProjectWidget):
 
 def _fold(title: str, tooltip: str) -> QCollapsible:
     """Return a closed panel. Its content is hidden meanwhile, so that Tab does not enter it."""
-    fold = QCollapsible(title, expandedIcon="▼", collapsedIcon="▶")
+    fold = QCollapsible(title)
+    palette = fold.toggleButton().palette()
+    palette.setColor(QPalette.ColorRole.WindowText, QColor("#969ca6"))  # for both themes
+    fold.toggleButton().setPalette(palette)
+    fold.setExpandedIcon("▼")
+    fold.setCollapsedIcon("▶")
     fold.toggleButton().setToolTip(tooltip)
     fold.layout().setContentsMargins(0, 0, 0, 0)
     fold.setDuration(0)

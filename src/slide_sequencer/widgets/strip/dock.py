@@ -98,6 +98,10 @@ class StripWidget(ReviewDock):
         project, sections = self.project, self.tray.chosen()
         if project is None or not sections:
             return
+        self.view.setFocus()
+        if project.arrangement.gaps.keys() >= set(sections):
+            gestures.bring_back(project, sections, None)
+            return
 
         def work(result: Result, work: Work) -> Result:
             for section in (result.series.by_id[section] for section in sections):
@@ -106,11 +110,10 @@ class StripWidget(ReviewDock):
             filled = edits.bring_back(result.arrangement, sections)
             rest = [section for section in sections if section in filled.aside]
             result = replace(result, arrangement=filled)
-            return place(result, rest, work=work) if rest else result
+            return place(result, rest, work=work)
 
         label = f"Bring back {counted(len(sections), 'section')}"
         self.job.edit(project, label, work, lambda _: gestures.show(project, sections))
-        self.view.setFocus()
 
     def on_project(self) -> None:
         super().on_project()
@@ -168,7 +171,7 @@ class StripWidget(ReviewDock):
         view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         view.customContextMenuRequested.connect(self._show_context_menu)
         tray.dropped.connect(self.action["set_aside"].trigger)
-        tray.doubleClicked.connect(self.bring_back)
+        tray.doubleClicked.connect(self.action["bring_back"].trigger)
         tray.itemSelectionChanged.connect(self.update_actions)
         tray.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         tray.addAction(self.action["bring_back"])

@@ -158,6 +158,7 @@ class TileDelegate(QStyledItemDelegate):
             return
         row, section = index.row(), self._model.section(index.row())
         tile = QRectF(option.rect).adjusted(0, 0, -GUTTER, 0)
+        tile.setHeight(self.cell_size(option.widget).height())  # Qt offers the view's height.
         box = QRectF(tile.x() + MARGIN, tile.y() + MARGIN, tile.width() - 2 * MARGIN, self.height)
         selected = bool(option.state & QStyle.StateFlag.State_Selected)
         ink = QColor("white") if selected else option.palette.text().color()
