@@ -5,6 +5,7 @@ from qtpy.QtGui import QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
 
 from slide_sequencer.model import Pose, Result
+from slide_sequencer.stack import Stack
 from slide_sequencer.widgets.thumbnails import (
     WHOLE,
     Thumbnails,
@@ -36,6 +37,8 @@ class Ends(QWidget):
     def show_result(self, result: Result | None) -> None:
         """Show another result, or none."""
         self._result = result
+        if result is not None:
+            self._thumbnails.color_like(Stack(result))
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
