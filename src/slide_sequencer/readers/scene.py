@@ -96,7 +96,7 @@ class Reader:
     slide
         In a format that spreads one slide over several files, the same for all of them.
     linked
-        The other files and folders that the file refers to by name.
+        The files and folders that the file refers to by name; in a set, itself among them.
     left_out
         The names of images in the file that are no scenes, apart from those known as labels.
     missing

@@ -133,7 +133,8 @@ def reopen(
 
 def linked_files(section: Section) -> list[Path]:
     """Return the other files and folders that a section's files refer to by name."""
-    return [path for file in channels.source_files(section) for path in read_header(file).linked]
+    own = channels.source_files(section)
+    return [path for file in own for path in read_header(file).linked if path != file]
 
 
 def close_files(series: Series) -> None:

@@ -302,3 +302,15 @@ ZEISS = "AP_PIXEL_SIZE\r\nPixel Size = 3.906 nm\r\nAP_WIDTH\r\nWidth = 4.0 µm\r
 def test_pixel_sizes_that_vendors_state(save, only, options):
     path = save("a.tif", metadata=None, resolution=(72, 72), **options)
     assert only(path).pixel_size == pytest.approx(0.25)
+
+
+def test_a_file_that_only_carries_the_xml_of_a_set_gives_its_own_pages(save, noise):
+    data = "".join(f'<TiffData><UUID FileName="{z}.tif">u{z}</UUID></TiffData>' for z in range(2))
+    xml = (
+        '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06">'
+        '<Image><Pixels DimensionOrder="XYZCT" Type="uint8" PhysicalSizeX="2" SizeX="12" '
+        f'SizeY="10" SizeZ="2" SizeC="1" SizeT="1">{data}</Pixels></Image></OME>'
+    )
+    path = save("cropped.tif", stack := noise(5, 7, 8), description=xml, metadata=None)
+    assert np.array_equal(planes(path), stack[..., None])
+    assert read_series(path).pixel_size == 2

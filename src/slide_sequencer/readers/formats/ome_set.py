@@ -17,7 +17,14 @@ import tifffile
 
 from slide_sequencer.model import InputError
 from slide_sequencer.readers.formats.metadata import BIO_FORMATS, stamp
-from slide_sequencer.readers.formats.ome_xml import File, OmeImage, Tissue, find_tissue
+from slide_sequencer.readers.formats.ome_xml import (
+    File,
+    OmeImage,
+    Tissue,
+    find_tissue,
+    parse,
+    uuid_of,
+)
 from slide_sequencer.readers.formats.tiff_layout import Image
 
 Plane = tuple[Path, int] | None
@@ -35,51 +42,46 @@ class OmeSet:
     """
 
     images: list[Image] = field(default_factory=list)
-    linked: list[Path] = field(default_factory=list)
+    linked: tuple[Path, ...] = ()
     left_out: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     slide: str = ""
 
 
-def read_set(path: Path, file: Any, own: ElementTree.Element) -> OmeSet | None:
+def read_set(path: Path, file: Any, root: ElementTree.Element, uuid: str) -> OmeSet | None:
     """Return what a file holds by its XML, or None if tifffile can read it on its own."""
-    root, companion = own, []
-    if (pointer := own.find("{*}BinaryOnly")) is not None:
-        companion = [_beside(path, pointer.attrib["MetadataFile"])]
+    companion = []
+    if (pointer := root.find("{*}BinaryOnly")) is not None:
+        companion = [_in(path.parent, pointer.attrib["MetadataFile"])]
         if not companion[0].is_file():
             if len(file.pages) == 1:
                 return None
             raise InputError(f"{companion[0].name}, which says what its pages are, is missing")
         root = _xml(companion[0], stamp(companion[0]))
-    images, files = _contents(root)
     flattened = any(
         by.startswith(BIO_FORMATS) for by in (root.get("Creator", ""), file.pages.first.software)
     )
-    if not (companion or len(files) > 1 or (flattened and len(images) > 1)):
+    if not (companion or is_spread(root) or (flattened and len(root.findall("{*}Image")) > 1)):
         return None
-    by_uuid = [each for each in files if each.uuid == own.get("UUID")]
+    images, files = _contents(root)
+    by_uuid = [each for each in files if each.uuid == uuid]
     named = [each for each in files if each.name in (path.name, "")]
     mine = files if len(files) == 1 else by_uuid if len(by_uuid) == 1 else named
     if not mine:
         return None
     places = _Places(path, mine[0], check=len({each.uuid for each in files}) == len(files))
     tissue, guessed = find_tissue(images, flattened=flattened)
-    found = OmeSet(linked=[*companion, *(_beside(path, f.name) for f in files if f != mine[0])])
+    found = OmeSet(linked=_linked(root, path.parent, *companion))
     found.left_out = guessed if len(files) == 1 else []
     stacks, held = [], []
     for index, each in enumerate(tissue):
-        planes = each.image.planes
-        own_planes = [key for key, (home, _) in planes.items() if home == mine[0]]
-        # A file that is cut off by size may end among the channels of a plane.
-        frames = sorted({z for t, z, c in own_planes if t == c == 0} or {k[1] for k in own_planes})
-        if not frames:
+        if not (frames := each.image.frames_in.get(mine[0])):
             continue
-        every = sorted({z for _, z, _ in planes})
+        every = each.image.frames
         stack = "" if frames == every else f"{path.parent} {files[0]} {index}"
         found.images.append(_image(each, frames, places, stack=stack))
         held.append((index, frames))
-        wanted = set(frames)
-        homes = (home for (_, z, _), (home, _) in planes.items() if z in wanted)
+        homes = (home for z in frames for home in each.image.files_of(z))
         found.missing += [home.name for home in dict.fromkeys(homes) if not places.find(home)]
         if stack and next(_present(each.image, every, places)) == frames[0]:
             present = list(_present(each.image, every, places))
@@ -89,9 +91,17 @@ def read_set(path: Path, file: Any, own: ElementTree.Element) -> OmeSet | None:
     return found
 
 
+@functools.lru_cache(maxsize=2)
+def is_spread(root: ElementTree.Element) -> bool:
+    """Return whether OME-XML refers to more than one file."""
+    return len({(u.text, u.get("FileName")) for u in root.iterfind(".//{*}TiffData/{*}UUID")}) > 1
+
+
 def files_of_companion(path: Path) -> list[Path]:
     """Return the TIFF files that a companion file describes."""
-    return [_beside(path, file.name) for file in _contents(_xml(path, stamp(path)))[1] if file.name]
+    return [
+        _in(path.parent, file.name) for file in _contents(_xml(path, stamp(path)))[1] if file.name
+    ]
 
 
 @functools.lru_cache(maxsize=2)
@@ -102,25 +112,29 @@ def _contents(root: ElementTree.Element) -> tuple[list[OmeImage], list[File]]:
     return images, list(dict.fromkeys(f for image in images for f, _ in image.planes.values()))
 
 
-def _beside(path: Path, name: str) -> Path:
-    return path.parent / name.replace("\\", "/")
+@functools.lru_cache(maxsize=2)
+def _linked(root: ElementTree.Element, folder: Path, *companion: Path) -> tuple[Path, ...]:
+    """Return all files of a set, as one tuple for all of them."""
+    files = _contents(root)[1]
+    return (*companion, *(_in(folder, file.name) for file in files if len(files) > 1))
+
+
+def _in(folder: Path, name: str) -> Path:
+    return folder / name.replace("\\", "/")
 
 
 @functools.lru_cache(maxsize=2)
 def _xml(path: Path, state: str) -> ElementTree.Element:
     if path.suffix.lower() in (".ome", ".xml"):
         return ElementTree.parse(path).getroot()
-    return ElementTree.fromstring(tifffile.tiffcomment(path) or "<OME/>")
+    return parse(str(tifffile.tiffcomment(path)))[0]
 
 
 @functools.lru_cache(maxsize=2**14)
 def _uuid(path: Path, state: str) -> str | None:
     """Return what a file calls itself: nothing if it does not say, and None if it is unreadable."""
     with suppress(Exception), tifffile.TiffFile(path, is_ome=False, is_mmstack=False) as file:
-        parser: Any = ElementTree.XMLPullParser(["start"])
-        if (text := file.pages.first.description).startswith("<"):
-            parser.feed(text[:4096])
-        return next((root.get("UUID", "") for _, root in parser.read_events()), "")
+        return uuid_of(file.pages.first.description)
     return None
 
 
@@ -134,7 +148,7 @@ class _Places:
 
     def find(self, file: File) -> Path | None:
         if file not in self._found:
-            named = _beside(self._path, file.name)
+            named = _in(self._path.parent, file.name)
             stated = _uuid(named, stamp(named)) if named.is_file() else None
             right = stated is not None and (stated in ("", file.uuid) or not self._check)
             self._found[file] = named if right else self._by_uuid.get(file.uuid or "none")
@@ -160,10 +174,7 @@ class _Places:
 
 def _present(image: OmeImage, frames: list[int], places: _Places) -> Iterator[int]:
     """Yield the frames of which some file is there."""
-    for z in frames:
-        keys = itertools.product(range(image.sizes["T"]), [z], range(image.sizes["C"]))
-        if any(places.find(image.planes[key][0]) for key in keys if key in image.planes):
-            yield z
+    return (z for z in frames if any(map(places.find, image.files_of(z))))
 
 
 def _image(tissue: Tissue, frames: list[int], places: _Places, **details: Any) -> Image:

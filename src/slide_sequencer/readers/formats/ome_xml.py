@@ -1,13 +1,15 @@
 """What OME-XML says about the images of a data set, and which of them are tissue."""
 
+import functools
 import itertools
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from slide_sequencer.model import InputError
 from slide_sequencer.readers.formats.metadata import is_associated, micrometres
@@ -19,6 +21,30 @@ _NUMBERED = re.compile(r"(Series |.*#)\d+|")
 LEAST_STEP = 1.5
 #: A picture of the label or the whole glass has pixels at least this many times the scan's.
 OVERVIEW_STEP = 10
+#: The root's own UUID, which is all that differs between the files of a set.
+_OWN_UUID = re.compile(r"""(<(?:\w+:)?OME\s[^>]*?)\bUUID=["']([^"']*)["']""")
+
+
+def parse(xml: str) -> tuple[Element, str]:
+    """Return the root of OME-XML, which is empty if it is malformed, and the file's UUID.
+
+    The files of a set share one root, which must not be changed.
+    """
+    own = _OWN_UUID.search(xml)
+    return _parse(xml[: own.end(1)] + xml[own.end() :] if own else xml), uuid_of(xml)
+
+
+def uuid_of(xml: str) -> str:
+    """Return what the file with this XML calls itself, if it says."""
+    return own[2] if (own := _OWN_UUID.search(xml)) else ""
+
+
+@functools.lru_cache(maxsize=2)
+def _parse(xml: str) -> Element:
+    try:
+        return fromstring(xml)
+    except ParseError:
+        return Element("OME")
 
 
 class File(NamedTuple):
@@ -84,6 +110,25 @@ class OmeImage:
             for number, page in zip(numbers, itertools.count(int(entry.get("IFD", 0)))):
                 planes[tuple(number // steps[a] % self.sizes[a] for a in "TZC")] = file, page
         return planes
+
+    @cached_property
+    def frames(self) -> list[int]:
+        """The places along z that have some plane."""
+        return sorted({z for _, z, _ in self.planes})
+
+    @cached_property
+    def frames_in(self) -> dict[File, list[int]]:
+        """The frames that each file starts or, if it starts none, holds some plane of."""
+        started: dict[File, set[int]] = defaultdict(set)
+        held: dict[File, set[int]] = defaultdict(set)
+        for (t, z, c), (file, _) in self.planes.items():
+            (held if t or c else started)[file].add(z)
+        return {file: sorted(frames) for file, frames in (held | started).items()}
+
+    def files_of(self, frame: int) -> list[File]:
+        """Return the files that hold a frame's channels and times."""
+        keys = itertools.product(range(self.sizes["T"]), [frame], range(self.sizes["C"]))
+        return [self.planes[key][0] for key in keys if key in self.planes]
 
 
 @dataclass

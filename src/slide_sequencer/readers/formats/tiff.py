@@ -1,10 +1,8 @@
 """The TIFF family: plain, BigTIFF, ImageJ, OME, SVS, NDPI and QPTIFF."""
 
 import math
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
@@ -12,7 +10,8 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
 from slide_sequencer.model import Array, InputError, Region
 from slide_sequencer.readers.formats import CONVERT, tiff_metadata
 from slide_sequencer.readers.formats.metadata import upright
-from slide_sequencer.readers.formats.ome_set import read_set
+from slide_sequencer.readers.formats.ome_set import is_spread, read_set
+from slide_sequencer.readers.formats.ome_xml import parse
 from slide_sequencer.readers.formats.tiff_layout import Image, find_images
 from slide_sequencer.readers.formats.tiff_pages import COLOUR, Pages, is_raw
 from slide_sequencer.readers.limits import check_scene
@@ -34,16 +33,14 @@ class FileReader(Reader):
             if not file.pages:
                 raise InputError("the file is damaged or incomplete (it has no image directory)")
             self.software = file.pages.first.software
-            root = ElementTree.Element("OME")
-            with suppress(ElementTree.ParseError):
-                root = ElementTree.fromstring(file.ome_metadata or "<OME/>")
-            if found := read_set(path, file, root):
+            root, uuid = parse(file.ome_metadata or "")
+            if found := read_set(path, file, root, uuid):
                 self._images, self.slide, self.linked = found.images, found.slide, found.linked
                 self.left_out, self.missing = found.left_out, found.missing
             else:
                 ome = root.findall("{*}Image/{*}Pixels")
                 # The XML of a set that the file is not part of says nothing about its pages.
-                if len({uuid.text for uuid in root.iterfind(".//{*}TiffData/{*}UUID")}) > 1:
+                if is_spread(root):
                     file.is_ome = file.is_mmstack = False
                 self._images, self.paged = find_images(file, ome)
             self.scenes = [self._describe(image) for image in self._images]
