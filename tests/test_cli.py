@@ -182,3 +182,7 @@ def test_any_name_is_told_on_a_console_without_unicode_or_escape_codes(monkeypat
     assert run("export slides x.ome.tif") == 0
     said = console.buffer.getvalue()
     assert (b"\\u5207.png" in said, b"\x1b" in said) == (True, False)
+
+
+def test_a_plain_order_loads_no_library_that_it_can_do_without():
+    assert not modules_after("order slides --out order.csv") & {"skimage", "yaozarrs", "mrcfile"}
