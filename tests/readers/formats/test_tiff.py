@@ -305,7 +305,9 @@ def test_pixel_sizes_that_vendors_state(save, only, options):
 
 
 def test_a_file_that_only_carries_the_xml_of_a_set_gives_its_own_pages(save, noise):
-    data = "".join(f'<TiffData><UUID FileName="{z}.tif">u{z}</UUID></TiffData>' for z in range(2))
+    data = "".join(
+        f'<TiffData FirstZ="{z}"><UUID FileName="{z}.tif">u{z}</UUID></TiffData>' for z in range(2)
+    )
     xml = (
         '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06">'
         '<Image><Pixels DimensionOrder="XYZCT" Type="uint8" PhysicalSizeX="2" SizeX="12" '
