@@ -20,7 +20,6 @@ def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str
     """Return the record of an export whose `files` are given by their final names."""
     result, run = stack.result, stack.result.run
     arrangement = result.arrangement
-    channel = result.settings.channel
     facts = {
         "Software": f"napari-slide-sequencer {__version__}",
         "Date": datetime.now().astimezone().isoformat(" ", "seconds"),
@@ -30,7 +29,7 @@ def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str
         "Parameters": run and ", ".join(f"{k} = {v}" for k, v in run.parameters.items()),
         "Seed": run and run.seed,
         "Started from the given order": run and _yes(run.from_current),
-        "Ordered by channel": None if channel is None else channel + 1,
+        "Ordered by channel": result.channel_name,
         "Sections": len(arrangement.placed),
         "Channels": ", ".join(channel.name for channel in stack.channels),
         "Gaps": arrangement.order.count(None),
