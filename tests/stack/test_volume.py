@@ -160,9 +160,9 @@ def test_a_background_below_zero_is_continued():
 
 
 def test_each_stain_is_padded_in_its_own_way():
-    result = opened([tissue((20, 20, 3), glass=glass) for glass in (230, 5, 240)])
+    result = opened([tissue((20, 20, 3), glass=glass) for glass in (5, 230, 240, 235, 55)])
     stack = Stack(arranged(result, orientation=Pose(30)))
-    assert [stack.read(position)[0, 0, 0] for position in range(3)] == [230, 0, 240]
+    assert [stack.read(position)[0, 0, 0] for position in range(5)] == [0, 230, 240, 235, 0]
 
 
 @pytest.mark.parametrize("angle", [0, 5, 45, 90, 200])

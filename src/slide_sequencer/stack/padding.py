@@ -15,8 +15,8 @@ from slide_sequencer.tissue.background import (
     to_grey,
 )
 
-#: A section whose `_lightness` is further than this from a half needs no other to tell its kind.
-CLEAR = 0.27
+#: Between these, `_lightness` does not tell a section's kind, as in a blank one or a full field.
+DARK, LIGHT = 0.4, 0.77
 
 _measures = cache.MemoryCache(2**19)
 
@@ -43,8 +43,7 @@ def padding(section: Section, witnesses: Sequence[Section], *, labels: bool) -> 
     if labels:
         border = _measured(section, "commonest at border", _commonest_at_border)
         return border if lightness > 0.5 and np.ptp(border) == 0 else np.zeros_like(border)
-    is_clear = abs(lightness - 0.5) > CLEAR
-    if (lightness > 0.5) if is_clear else is_brightfield(witnesses):
+    if lightness > LIGHT or (lightness > DARK and is_brightfield(witnesses)):
         return _measured(section, "glass", lambda image: background_color(image, rgb=section.rgb))
     border = _measured(section, "border", lambda image: np.median(rim(image), axis=0))
     return np.minimum(border, 0).astype(section.dtype)

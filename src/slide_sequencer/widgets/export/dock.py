@@ -32,7 +32,7 @@ from slide_sequencer.widgets.lengths import LengthBox, interval_box
 from slide_sequencer.widgets.worker import Latest
 
 REDUCTIONS = {"Full": 1} | {f"Reduced {factor} times": factor for factor in (2, 4, 8, 16, 32)}
-COMPRESSIONS = {"Lossless": "lossless", "JPEG (small, lossy)": "jpeg"}
+COMPRESSIONS = {"Lossless": "lossless", "JPEG, lossy": "jpeg"}
 KINDS = {"Automatic": None, "Intensities": False, "Labels": True}
 #: A longer note, such as a list of many sections, is cut short; the record has all of it.
 NOTE_LENGTH = 300
@@ -81,15 +81,17 @@ class ExportWidget(ProjectWidget):
         output = QHBoxLayout()
         output.addWidget(self.output, 1)
         output.addWidget(self.browse_button)
+        size = QHBoxLayout()
+        size.addWidget(self.reduction, 1)
+        size.addWidget(self.compression, 1)
         for choice in (self.format, self.reduction, self.compression, self.labels):
-            choice.setMinimumWidth(100)  # Otherwise the longest item sets the dock's width.
+            choice.setMinimumWidth(80)  # Otherwise the longest item sets the dock's width.
         form = QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         form.addRow("Format", self.format)
         form.addRow(self.purpose)
         form.addRow("Save as", output)
-        form.addRow("Size", self.reduction)
-        form.addRow("Compression", self.compression)
+        form.addRow("Size", size)
         form.addRow("Values", self.labels)
         form.addRow("Sections", self.aligned)
         form.addRow("Pixel size", self.pixel_size)
