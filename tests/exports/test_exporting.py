@@ -238,6 +238,17 @@ def test_a_locked_file_leaves_all_three_as_they_were(
     assert contents(tmp_path) == before
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows locks open files")
+@pytest.mark.parametrize("format", ["ome-tiff", "sections"])
+@pytest.mark.parametrize("held", [1, 2])
+def test_a_file_that_is_open_on_windows_stops_the_export(plain, tmp_path, contents, format, held):
+    paths = export(plain, tmp_path / OUTPUTS[format], format=format)
+    before = contents(tmp_path)
+    with paths[held].open("rb"), pytest.raises(InputError, match="close it there"):
+        export(reverse(plain), paths[0], format=format, overwrite=True)
+    assert contents(tmp_path) == before
+
+
 def test_a_sections_folder_holds_only_sections(plain, tmp_path):
     export(plain, out := tmp_path / "out", format="files")
     _, table, _ = export(plain, out, format="sections", overwrite=True)
