@@ -224,6 +224,6 @@ def _require_readable(sections: Sequence[Section]) -> None:
 
 def _series_name(paths: Sequence[Path]) -> str:
     if len(set(paths)) == 1 and not is_folder(paths[0]):
-        return paths[0].stem.removesuffix(".ome")
+        return paths[0].stem.removesuffix(".ome").removesuffix(".companion")
     on_one_drive = len({path.anchor for path in paths}) == 1
     return (on_one_drive and Path(os.path.commonpath(paths)).name) or "Sections"
