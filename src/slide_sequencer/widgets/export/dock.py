@@ -81,17 +81,15 @@ class ExportWidget(ProjectWidget):
         output = QHBoxLayout()
         output.addWidget(self.output, 1)
         output.addWidget(self.browse_button)
-        size = QHBoxLayout()
-        size.addWidget(self.reduction, 1)
-        size.addWidget(self.compression, 1)
         for choice in (self.format, self.reduction, self.compression, self.labels):
-            choice.setMinimumWidth(80)  # Otherwise the longest item sets the dock's width.
+            choice.setMinimumWidth(100)  # Otherwise the longest item sets the dock's width.
         form = QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         form.addRow("Format", self.format)
         form.addRow(self.purpose)
         form.addRow("Save as", output)
-        form.addRow("Size", size)
+        form.addRow("Size", self.reduction)
+        form.addRow("Compression", self.compression)
         form.addRow("Values", self.labels)
         form.addRow("Sections", self.aligned)
         form.addRow("Pixel size", self.pixel_size)
