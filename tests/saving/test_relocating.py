@@ -135,6 +135,9 @@ def test_poses_fit_the_same_section_at_another_resolution(aligned, saved, tmp_pa
     done = slide_sequencer.export(read := reopen(), tmp_path / "x.ome.tif")
     assert read.series.notices[0].startswith("At another resolution")
     np.testing.assert_allclose(tissue(done.stack), expected, atol=4)
+    again = saved(done.stack.result)()
+    assert (again.is_assessed, again.series.notices) == (True, ())
+    np.testing.assert_allclose(tissue(Stack(again)), expected, atol=4)
 
 
 def test_regions_follow_their_slide_to_another_resolution(plain, saved):

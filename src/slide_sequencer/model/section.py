@@ -61,6 +61,9 @@ class Section:
     stretch
         Pixels of the section for each of its source, along rows and columns. It is above 1
         along one axis where the source's pixels are not square.
+    scale
+        A factor on its size in the stack. It is other than 1 where saved work finds a section at
+        another resolution than before, and no calibration says so.
     problem
         Why the section cannot be read; empty if it can.
     """
@@ -78,6 +81,7 @@ class Section:
     pixel_size: float | None = None
     dpi: float | None = None
     stretch: tuple[float, float] = (1.0, 1.0)
+    scale: float = 1.0
     problem: str = ""
 
     def level_shape(self, level: int) -> tuple[int, int]:
@@ -167,6 +171,6 @@ class Series:
         return min((s.pixel_size for s in self.sections if s.pixel_size), default=None)
 
     def scale(self, section: Section) -> float:
-        """Stack pixels per pixel of `section`; 1 where its size is unknown."""
-        known = section.pixel_size and self.pixel_size
-        return section.pixel_size / self.pixel_size if known else 1.0  # type: ignore[operator]
+        """Stack pixels per pixel of `section`; its own `scale` where its size is unknown."""
+        own, finest = section.pixel_size, self.pixel_size
+        return section.scale * (own / finest if own and finest else 1.0)

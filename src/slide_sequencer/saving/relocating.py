@@ -15,7 +15,6 @@ from slide_sequencer.model import (
     InputError,
     Inputs,
     Part,
-    Pose,
     Result,
     Section,
     SectionId,
@@ -49,44 +48,36 @@ class Found(NamedTuple):
         The section of each source, by its index. A source may have none.
     changed
         The sections that have other pixels, unless only their resolution is another.
-    zooms
-        How many times longer each of the others is now, in stack pixels.
     new
         The sections that the saved work does not have.
+    zoom
+        How many stack pixels now stand for one of the saved work.
     rescaled
-        Whether the stack's pixels may differ from the saved in a way that `zooms` does not tell.
+        Whether some section may be at another resolution or scale than it was aligned at.
     """
 
     series: Series
     ids: dict[int, SectionId]
     changed: set[SectionId]
-    zooms: dict[SectionId, float]
     new: list[SectionId]
+    zoom: float
     rescaled: bool
-
-    @property
-    def zoom(self) -> float:
-        """How many stack pixels now stand for one of the saved work."""
-        zooms = sorted(self.zooms.values()) or [1.0]
-        return zooms[(len(zooms) - 1) // 2]
 
     def fitted(self, saved: Result) -> Result:
         """Return a result with what was measured on the saved sections fitted to these."""
-        zoom, series = self.zoom, self.series
-        odd = {s: zoom / own for s, own in self.zooms.items() if abs(own / zoom - 1) > SAME_SIZE}
-        other = self.changed | {section.id for section in series.sections if section.problem}
-        lost = not other.isdisjoint([*saved.poses, *saved.arrangement.placed])
-        # A lone image at another resolution keeps its pose, since only this tells its scale.
-        stale = lost or self.rescaled or (zoom != 1 and not odd)
-
-        def pose_now(section: SectionId, pose: Pose) -> Pose:
-            shifts = pose.shift_y * zoom, pose.shift_x * zoom
-            return Pose(pose.angle, pose.mirrored, *shifts, pose.scale * odd.get(section, 1))
-
+        other = self.changed | {section.id for section in self.series.sections if section.problem}
+        stale = self.rescaled or not other.isdisjoint([*saved.poses, *saved.arrangement.placed])
+        poses = {
+            section: replace(
+                pose, shift_y=pose.shift_y * self.zoom, shift_x=pose.shift_x * self.zoom
+            )
+            for section, pose in saved.poses.items()
+            if section not in other
+        }
         return replace(
             saved,
             scores={join: score for join, score in saved.scores.items() if other.isdisjoint(join)},
-            poses={s: pose_now(s, pose) for s, pose in saved.poses.items() if s not in other},
+            poses=poses,
             unsure_faces=saved.unsure_faces - other,
             stains={s: stain for s, stain in saved.stains.items() if s not in other},
             assessed_for=Inputs() if stale and saved.assessed_for else saved.assessed_for,
@@ -136,7 +127,7 @@ def find_sections(
         if not all(any(map(home.is_relative_to, folders)) for home in homes):
             folders = sorted(homes)
     series = add_sections(replace(series, sections=(), folders=tuple(folders)), sections.values())
-    zooms = {s: round(zoom * series.scale(series.by_id[s]), 6) for s, zoom in zooms.items()}
+    series, zoom = _in_proportion(series, zooms)
     new, strays = _new_images(series, opened, work)
     missing = (
         source.name or source.file or ""
@@ -155,11 +146,22 @@ def find_sections(
     grown = replace(add_sections(series, new), notices=(*notices, *series.notices))
     # Version 0.1.0 saved no sizes, and took some images to be at another scale than they are.
     unsized = (section for index, section in sections.items() if not sources[index].content.shape)
-    rescaled = grown.pixel_size != series.pixel_size or any(
-        section.stretch != (1, 1) or series.scale(section) != 1 for section in unsized
-    )
+    rescaled = bool(resized) or zoom != 1 or grown.pixel_size != series.pixel_size
+    rescaled |= any(section.stretch != (1, 1) or series.scale(section) != 1 for section in unsized)
     ids = {index: section.id for index, section in sections.items()}
-    return Found(grown, ids, changed, zooms, [section.id for section in new], rescaled)
+    return Found(grown, ids, changed, [section.id for section in new], zoom, rescaled)
+
+
+def _in_proportion(series: Series, zooms: Mapping[SectionId, float]) -> tuple[Series, float]:
+    """Give each section the size among the others that it had, and return by what all grew.
+
+    `zooms` are the pixels of a section that now stand for one saved stack pixel.
+    """
+    grown = {s: round(zoom * series.scale(series.by_id[s]), 6) for s, zoom in zooms.items()}
+    usual = sorted(grown.values() or [1.0])[max(len(grown) - 1, 0) // 2]
+    scales = {s: usual / own for s, own in grown.items() if abs(own / usual - 1) > SAME_SIZE}
+    sections = (replace(s, scale=scales[s.id]) if s.id in scales else s for s in series.sections)
+    return replace(series, sections=tuple(sections)), usual
 
 
 def _slides(

@@ -221,7 +221,9 @@ class Stack:
     def _scale(self, section: Section) -> float:
         """Return stack pixels per section pixel; a difference of under half a pixel is none."""
         scale = section.pixel_size / self._finest if section.pixel_size and self._finest else 1.0
-        return 1.0 if (scale - 1) * max(section.shape) < 0.5 else scale
+        if self.result.settings.aligned or not self._only:
+            scale *= section.scale
+        return 1.0 if abs(scale - 1) * max(section.shape) < 0.5 else scale
 
     def _centred(self, section: Section) -> Transform:
         """Return the map to the stack's pixels before reducing, counted from its centre."""
@@ -235,7 +237,12 @@ class Stack:
         poses = result.poses if result.settings.aligned else {}
         hand_poses = result.arrangement.hand_poses
         distinct = {
-            (s.shape, s.pixel_size, s.id if s.id in poses or s.id in hand_poses else None): s
+            (
+                s.shape,
+                s.pixel_size,
+                s.scale,
+                s.id if s.id in poses or s.id in hand_poses else None,
+            ): s
             for s in sections
         }
         bounds = np.abs([(0.5,) * 4, *(self._centred(s).bounds() for s in distinct.values())])
