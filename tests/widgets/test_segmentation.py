@@ -99,7 +99,7 @@ def test_the_mask_lies_on_the_tissue_in_any_pose(viewer, open_series, widget, re
     rest()
     poses = dict.fromkeys(project.arrangement.order, Pose(50, True, 30, -20))
     project.commit("Pose", replace(project.result, poses=poses))
-    project.update_settings(aligned=True)
+    project.update_settings(aligned=True, labels=False)  # Two flat values would pass for labels.
     rest()
     stack, mask = viewer.layers
     plane = np.asarray(stack.data[0][project.current])

@@ -32,7 +32,7 @@ from slide_sequencer.readers.masks import series_polarity
 from slide_sequencer.stack import Stack
 from slide_sequencer.stack.display import stack_colors
 from slide_sequencer.tissue.background import rim, to_grey
-from slide_sequencer.tissue.contrast import level_glass
+from slide_sequencer.tissue.contrast import LEAST_CONTRAST, level_glass
 from slide_sequencer.tissue.mask import tissue_mask
 from slide_sequencer.widgets.worker import Task
 
@@ -228,10 +228,13 @@ def _plain(colors: tuple[str, ...], section: Section, side: int) -> Picture:
 def _tinted(result: Result, color: str, section: Section, side: int) -> Picture:
     grey, small = (to_grey(thumbnail(section, size), rgb=True) for size in (side, SIDES[0]))
     settings, usual = MaskSettings(result.settings.mask.polarity), series_polarity(result)
-    dark = (usual if settings.polarity == "auto" else settings.polarity) != "bright"
-    # Only where glass can be seen may one section differ from its series.
-    free = settings.polarity == "auto" and usual in ("dark", "bright")
-    contrast, floor = level_glass(grey, dark=None if free else dark, usually_dark=dark)
+    polarity = usual if settings.polarity == "auto" else settings.polarity
+    if polarity == "everywhere":  # There is no glass to take away.
+        contrast, floor = grey - np.percentile(grey[::2, ::2], 0.5), LEAST_CONTRAST
+    else:
+        # Only where glass can be seen may one section differ from its series.
+        dark, free = polarity != "bright", settings.polarity == "auto" and usual != "outlined"
+        contrast, floor = level_glass(grey, dark=None if free else dark, usually_dark=dark)
     signal = np.clip(contrast / max(np.percentile(contrast[::2, ::2], 99.5), floor), 0, 1)
     tinted = signal[..., None] * np.array(QColor(color).getRgb()[:3], np.float32)
     outline = _outline(tissue_mask(small, settings, usual=usual))

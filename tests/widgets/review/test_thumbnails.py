@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import QObject, QPointF, QSize
 
-from slide_sequencer.model import InputError, Pose, Result
+from slide_sequencer.model import InputError, MaskSettings, Pose, Result, Settings
 from slide_sequencer.readers import read_series, thumbnail
 from slide_sequencer.stack import Stack
 from slide_sequencer.widgets.segmentation.gallery import Gallery
@@ -93,6 +93,17 @@ def test_blank_and_tiny_sections_have_pictures(owner, qtbot, shape, value):
     picture = thumbnails.tinted(result, section)
     assert picture.image.pixelColor(0, 0).value() == 0
     assert not picture.outline.boundingRect().isEmpty()
+
+
+def test_sections_without_glass_are_not_tinted_black(owner, qtbot):
+    image = np.zeros((64, 64), np.uint8)
+    image[16:48, 16:48] = 200
+    result = Result.as_read(read_series([image] * 2))
+    result = replace(result, settings=Settings(mask=MaskSettings("everywhere")))
+    thumbnails = Thumbnails(owner)
+    qtbot.waitUntil(lambda: bool(thumbnails.tinted(result, result.sections[0])))
+    tinted = thumbnails.tinted(result, result.sections[0]).image
+    assert [tinted.pixelColor(at, at).value() for at in (2, 32)] == [0, 255]
 
 
 def test_stain_is_bright_in_every_tinted_section_on_dirty_glass(owner, corpus, qtbot):
