@@ -7,11 +7,16 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
+
+import numpy as np
 
 Targets = Iterator[tuple[str, bool]]
 """What an experiment yields: each of its targets, and whether that was met."""
 
+#: Series of the corpus that no weight or constant was chosen on.
+HELD_OUT = "embryo-volume", "fly-volume", "iguana", "mouse-2channel", "mouse-brightfield"
 PROGRAM = str(Path(sys.executable).with_name("slide-sequencer"))
 
 
@@ -69,7 +74,8 @@ def peer(args: argparse.Namespace, name: str) -> str:
 
 
 def scorer(args: argparse.Namespace) -> Path:
-    """Return the path of order-bench."""
+    """Return the path of order-bench, and let it find its own modules when it is loaded."""
+    sys.path.append(str(args.corpus.parent / "bench"))
     return args.corpus.parent / "bench" / "order-bench"
 
 
@@ -105,3 +111,12 @@ def heading(*names: str) -> None:
 def row(*cells: object) -> None:
     """Print a row of a Markdown table."""
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def reliability(confidence: np.ndarray, right: np.ndarray) -> None:
+    """Print how often the joins of each band of confidence are right."""
+    heading("Confidence", "Joins", "Mean confidence", "Right")
+    for low, high in pairwise((0, 0.5, 0.7, 0.9, 0.97, 0.99, 0.999, 1)):
+        if (band := (confidence > low) & (confidence <= high)).any():
+            figures = f"{confidence[band].mean():.2%}", f"{right[band].mean():.2%}"
+            row(f"{low} to {high}", band.sum(), *figures)

@@ -15,11 +15,11 @@ from papers_teapot import teapot_views
 
 import slide_sequencer
 from slide_sequencer.ordering.scoring import score_order
-from slide_sequencer.solvers.path import shortest_path
 from slide_sequencer.solvers.published.kohonen import (
     self_organising_chain,
     sum_of_squared_distances,
 )
+from slide_sequencer.solvers.published.path import shortest_path
 
 #: The HOG-OLP paper's five methods, with the τ and ρ that its text gives for its 91 sections.
 PUBLISHED = {

@@ -18,12 +18,10 @@ from harness import Targets, bench, cases, command, corpus_parser, heading, make
 
 import slide_sequencer
 from slide_sequencer import Result
-from slide_sequencer.model import Arrangement, Pose, edits, join_of
+from slide_sequencer.model import Arrangement, Constraints, Pose, edits, join_of
 from slide_sequencer.ordering import assess
-from slide_sequencer.ordering.constraints import fit_constraints
 from slide_sequencer.readers import thumbnail
 from slide_sequencer.sample import remount
-from slide_sequencer.solvers.base import Constraints
 
 GROUPS = "core", "remounted"
 #: A gap is cut, and a section rescanned, once in this many sections.
@@ -79,7 +77,7 @@ def _corrected(arrangement: Arrangement, wrong: frozenset[str], truth: list[str]
     # Dragging keeps each confirmed run in one piece, as fitting these constraints does.
     index = {section: at for at, section in enumerate(arrangement.placed)}
     changed = replace(arrangement, confirmed=confirmed)
-    order = fit_constraints(range(len(index)), Constraints.of(changed, index))
+    order = Constraints.of(changed, index).nearest(range(len(index)))
     return edits.with_order(changed, [arrangement.placed[at] for at in order])
 
 

@@ -37,11 +37,12 @@ def test_orders_that_cannot_be_scored(found, cause):
         score_order(found, "abc")
 
 
-def test_the_scores_are_those_of_order_bench(corpus):
+def test_the_scores_are_those_of_order_bench(corpus, monkeypatch):
+    monkeypatch.syspath_prepend(corpus.parent / "bench")
     theirs = runpy.run_path(corpus.parent / "bench" / "order-bench")["score"]
     truth = [f"{i}.png" for i in range(30)]
     found = np.random.default_rng(0).permutation(truth).tolist()[:29]
-    expected, ours = theirs([{"file": f} for f in found], truth, False), score_order(found, truth)
+    expected, ours = theirs([{"file": f} for f in found], truth, {}), score_order(found, truth)
     assert [ours.tau, ours.rho, ours.wrong_joins, ours.moves] == pytest.approx(
         [expected[key] for key in ("tau", "rho", "wrong", "moves")]
     )

@@ -2,6 +2,7 @@
 
 from slide_sequencer.model.arrangement import Arrangement, HandPose, Join, join_of
 from slide_sequencer.model.channels import Channel
+from slide_sequencer.model.constraints import Constraints
 from slide_sequencer.model.drawing import Coat, Drawing, Gap, Plane
 from slide_sequencer.model.looks import Look
 from slide_sequencer.model.mask import MaskEdit, MaskSettings
@@ -18,6 +19,7 @@ __all__ = [
     "Cancelled",
     "Channel",
     "Coat",
+    "Constraints",
     "Drawing",
     "Gap",
     "HandPose",

@@ -1,6 +1,5 @@
 """Sections and the series that holds them."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -121,8 +120,6 @@ class Series:
         What the user should know about how the input was read.
     folders
         The folders that were opened whole, which may gain files later.
-    memo
-        Measurements keyed by content, shared with every series derived from this one.
     """
 
     name: str
@@ -130,7 +127,6 @@ class Series:
     spacing: float | None = None
     notices: tuple[str, ...] = ()
     folders: tuple[Path, ...] = ()
-    memo: dict[Hashable, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.sections)

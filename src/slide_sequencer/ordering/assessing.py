@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
-from slide_sequencer.evidence import Evidence
-from slide_sequencer.model import Arrangement, Join, JoinScore, Result, Work, join_of
-from slide_sequencer.ordering.alignment import align
-from slide_sequencer.ordering.doubt import DOUBTFUL, Doubt
-from slide_sequencer.ordering.hints import likely_duplicates, likely_gaps
-from slide_sequencer.solvers.match.zooming import look
+from slide_sequencer.alignment import align
+from slide_sequencer.matching.account import DOUBTFUL, Account
+from slide_sequencer.matching.series import matching_of
+from slide_sequencer.model import Arrangement, Constraints, Join, JoinScore, Result, Work, join_of
 
 NO_SERIES = (
     "No order is supported: these images do not look like neighbouring sections of one specimen."
@@ -23,7 +21,7 @@ SORTED_BY_STAIN = (
 
 
 def assess(result: Result, *, work: Work | None = None) -> Result:
-    """Return the result with scores and poses for its arrangement as it is.
+    """Return the result with scores, poses and stains for its arrangement as it is.
 
     The evidence is that of the solver ``match``, whoever made the order.
     """
@@ -34,47 +32,53 @@ def assess_with_notes(
     result: Result, *, work: Work | None = None
 ) -> tuple[Result, tuple[str, ...]]:
     """Return what `assess` does, and statements about the series for the user."""
+    work, arrangement = work or Work(), result.arrangement
     result = replace(result, assessed_for=result.inputs)
-    evidence = look(result, work=work)
-    ids = [section for section in result.arrangement.placed if section in evidence.index]
+    matching = matching_of(result, work)
+    index = matching.evidence.index
+    ids = [section for section in arrangement.placed if section in index]
     if len(ids) < 2:
-        poses = {section: result.arrangement.unaligned_pose(section) for section in ids}
+        poses = {section: arrangement.unaligned_pose(section) for section in ids}
         return replace(result, scores={}, poses=poses, unsure_faces=frozenset()), ()
-    order = [evidence.index[section] for section in ids]
-    doubt = Doubt(evidence, order)
-    poses, unsure = align(evidence, order)
-    notes = [NO_SERIES] * (not doubt.supported) or [SORTED_BY_STAIN] * doubt.sorted_by_stain
-    if unsure and doubt.supported:
+    account = matching.account(Constraints.of(arrangement, index), work)
+    order = [index[section] for section in ids]
+    poses, unsure = align(result, account.evidence, order, work)
+    notes = [NO_SERIES] * (not account.supported) or [SORTED_BY_STAIN] * bool(
+        account.batch_ends.any()
+    )
+    if unsure and account.supported:
         notes.append(
             f"{len(unsure)} of {len(ids)} sections are too symmetric to tell whether they lie "
             "face down, and were not turned over."
         )
     assessed = replace(
         result,
-        scores=dict(_scores(evidence, doubt, order)),
+        scores=dict(_scores(arrangement, account, order)),
         poses=poses,
-        unsure_faces=frozenset(evidence.sections[i].id for i in unsure),
+        unsure_faces=frozenset(unsure),
+        stains={**result.stains, **dict(zip(index, matching.found_stains(work), strict=True))},
     )
     return assessed, tuple(notes)
 
 
-def _scores(evidence: Evidence, doubt: Doubt, order: list[int]) -> Iterator[tuple[Join, JoinScore]]:
+def _scores(
+    arrangement: Arrangement, account: Account, order: list[int]
+) -> Iterator[tuple[Join, JoinScore]]:
     def joins(indices: list[int]) -> list[Join]:
-        return [join_of(*pair) for pair in pairwise(evidence.sections[i].id for i in indices)]
+        return [
+            join_of(*pair) for pair in pairwise(account.evidence.sections[i].id for i in indices)
+        ]
 
     # Hints are read off the best order: in a wrong one, every wrong join would look like a gap.
-    best = np.array(joins(doubt.best))
-    gaps = set(best[likely_gaps(doubt.likeness, doubt.best)]) if doubt.supported else set()
-    gaps -= _joins_with_gaps(evidence.result.arrangement)
-    duplicates = set(best[likely_duplicates(doubt.likeness, doubt.best)])
-    confidences = doubt.confidences(order[:-1], order[1:]).tolist()
-    for (a, b), join, confidence in zip(pairwise(order), joins(order), confidences, strict=True):
-        if join in duplicates or evidence.digests[a] == evidence.digests[b]:
-            yield join, JoinScore(min(confidence, 0.5), True, "duplicate")
+    best = joins(account.order.tolist())
+    touching = {join_of(a, b) for a, b in pairwise(arrangement.order) if a and b}
+    gaps, duplicates = (
+        touching.intersection(compress(best, account.gaps)),
+        set(compress(best, account.duplicates)),
+    )
+    confidences = np.round(account.confidence(order[:-1], order[1:]), 4).tolist()
+    for join, confidence in zip(joins(order), confidences, strict=True):
+        if join in duplicates:
+            yield join, JoinScore(confidence, True, "duplicate")
         else:
             yield join, JoinScore(confidence, confidence < DOUBTFUL, "gap" if join in gaps else "")
-
-
-def _joins_with_gaps(arrangement: Arrangement) -> set[Join]:
-    touching = {join_of(a, b) for a, b in pairwise(arrangement.order) if a and b}
-    return set(arrangement.joins) - touching

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slide_sequencer.evidence import Evidence
-from slide_sequencer.evidence.likeness import Likeness
-from slide_sequencer.measures.pose import PLAIN, QUICK
-from slide_sequencer.model import Arrangement, Array, Result, SectionId, Work, join_of
-from slide_sequencer.model.edits import with_order
+from slide_sequencer.matching.account import Account
+from slide_sequencer.matching.exploring import FIXED, RIVALS
+from slide_sequencer.matching.pairs import unique_pairs
+from slide_sequencer.matching.series import Matching, matching_of
+from slide_sequencer.model import Arrangement, Array, Constraints, Result, SectionId, Work, join_of
+from slide_sequencer.model.edits import bring_back, with_order
 from slide_sequencer.ordering.assessing import assess
-from slide_sequencer.ordering.doubt import MARGIN, confidence
-from slide_sequencer.solvers.match.exploring import MORE, compare_likely
-from slide_sequencer.solvers.match.strangers import find_strangers
-from slide_sequencer.solvers.match.tracing import FIXED
-from slide_sequencer.solvers.match.zooming import look
+
+#: A place that is worth this much more than another is e times as likely. It is more than a join's
+#: log odds say, since the other sections may be out of order.
+SOFTNESS = 3.0
 
 
 class Place(NamedTuple):
@@ -28,7 +28,7 @@ class Place(NamedTuple):
     index
         A boundary in `Arrangement.order`, counted before the section is removed.
     confidence
-        From 0 to 1; above 0.5 if no other place, the present one included, is better.
+        The probability of this place among all, the present one included.
     """
 
     index: int  # type: ignore[assignment]
@@ -39,15 +39,14 @@ def best_places(
     result: Result, section: SectionId, *, count: int = 3, work: Work | None = None
 ) -> list[Place]:
     """Return the best other places for a section, which may be set aside, the best first."""
-    arrangement = result.arrangement
-    evidence = _including(result, [section], work)
-    others = [s for s in arrangement.placed if s != section and s in evidence.index]
-    if section not in evidence.index or not others:
+    work, arrangement = work or Work(), result.arrangement
+    matching = _including(result, [section], work)
+    others = [s for s in arrangement.placed if s != section and s in matching.evidence.index]
+    if section not in matching.evidence.index or not others:
         return []
-    gains = _gains(evidence, section, others)
-    # A torn section fits badly everywhere, so places are judged against each other.
-    second, first = np.sort(gains)[-2:]
-    sureness = confidence((gains - np.where(gains == first, second, first)) / (2 * MARGIN))
+    gains = _gains(matching.account(Constraints(), work), section, others, work)
+    odds = np.exp((gains - gains.max()) / SOFTNESS)
+    sureness = odds / odds.sum()
     boundaries = [*map(arrangement.order.index, others), arrangement.order.index(others[-1]) + 1]
     slots = np.argsort(-gains, kind="stable").tolist()
     if section in arrangement.placed:
@@ -58,59 +57,59 @@ def best_places(
 def place(result: Result, sections: Iterable[SectionId], *, work: Work | None = None) -> Result:
     """Put sections at their best places, leaving all others in their order.
 
-    Confirmed joins and pins are kept, and a section that lands at a gap fills it. A section that
-    is unreadable, blank or foreign is set aside with the reason.
+    Confirmed joins and pins are kept. A section that left a gap fills it, and so does one that
+    lands at the gap of a lost section. One that is unreadable, blank or foreign is set aside with
+    the reason.
     """
-    wanted = list(dict.fromkeys(sections))
-    evidence = _including(result, wanted, work)
-    arrangement = result.arrangement
-    reasons = {s: result.series.by_id[s].problem for s in wanted} | evidence.unreadable
-    if len(evidence.sections) > 2:
-        compare_likely(evidence)
-        reasons |= {evidence.sections[i].id: why for i, why in find_strangers(evidence).items()}
-    order = [slot for slot in arrangement.order if slot not in wanted]
+    work, wanted = work or Work(), list(dict.fromkeys(sections))
+    readable = [s for s in wanted if not result.series.by_id[s].problem]
+    arrangement = bring_back(result.arrangement, readable)
+    wanted = [section for section in wanted if section not in result.arrangement.gaps]
+    matching = _including(result, readable, work)
+    evidence = matching.evidence
+    reasons = {s: result.series.by_id[s].problem for s in wanted} | matching.unreadable
+    account = matching.account(Constraints(), work) if len(evidence) > 1 else None
+    if account:
+        reasons |= {evidence.sections[i].id: why for i, why in account.strangers.items()}
+    places = [entry for entry in arrangement.places if entry not in wanted]
     aside = {s: why for s, why in arrangement.aside.items() if s not in wanted}
     aside |= {section: reasons[section] for section in wanted if reasons[section]}
     waiting = [section for section in wanted if not reasons[section]]
     while waiting:
-        others = [slot for slot in order if slot and slot in evidence.index]
-        # The section likest to a placed one goes first, so that a run of new ones grows in order.
-        likeness = evidence.coarse[
-            np.ix_(*([evidence.index[s] for s in p] for p in (waiting, others)))
-        ]
-        section = waiting.pop(int(likeness.max(axis=1, initial=-np.inf).argmax()))
-        gains = _gains(evidence, section, others) + FIXED * _open(arrangement, others)
-        slot = int(gains.argmax())
-        at = order.index(others[slot - 1]) + 1 if slot else 0
-        order[at : at + (order[at : at + 1] == [None])] = [section]
-    changed = replace(arrangement, order=tuple(order), aside=aside)
-    return assess(replace(result, arrangement=with_order(changed, changed.order)), work=work)
+        others = [s for s in places if s and s in evidence.index and s not in aside]
+        slot, first = 0, 0
+        if account and others:
+            # The best match of a placed one goes first, so that a run of new ones grows in order.
+            new, old = (np.array([evidence.index[s] for s in some]) for some in (waiting, others))
+            first = int(account.worth.joins(new[:, None], old).max(axis=1).argmax())
+            gains = _gains(account, waiting[first], others, work)
+            slot = int((gains + FIXED * _open(arrangement, others)).argmax())
+        at = places.index(others[slot - 1]) + 1 if slot else 0
+        places[at : at + (places[at : at + 1] == [None])] = [waiting.pop(first)]
+    placed = with_order(replace(arrangement, aside=aside), places)
+    return assess(replace(result, arrangement=placed), work=work)
 
 
-def _including(result: Result, sections: Sequence[SectionId], work: Work | None) -> Evidence:
-    readable = [section for section in sections if not result.series.by_id[section].problem]
-    order = tuple(dict.fromkeys([*result.arrangement.placed, *readable]))
-    return look(
-        replace(result, arrangement=Arrangement(order, masks=result.arrangement.masks)), work=work
-    )
+def _including(result: Result, sections: Sequence[SectionId], work: Work) -> Matching:
+    order = tuple(dict.fromkeys([*result.arrangement.placed, *sections]))
+    return matching_of(replace(result, arrangement=replace(result.arrangement, order=order)), work)
 
 
-def _gains(evidence: Evidence, section: SectionId, others: Sequence[SectionId]) -> Array:
+def _gains(account: Account, section: SectionId, others: Sequence[SectionId], work: Work) -> Array:
     """Return what the order gains from the section before each of `others`, and after the last."""
-    if not others:
-        return np.zeros(1)
-    new, order = evidence.index[section], np.array([evidence.index[s] for s in others])
-    likely = np.argsort(-evidence.coarse[new, order], kind="stable")[:MORE]
-    near = np.unique(np.add.outer(likely, [-1, 0, 1]).clip(0, len(order) - 1))
-    pairs = [(new, other) for other in order[near].tolist()]
-    pairs += zip(
-        order[near].tolist(), order[np.minimum(near + 1, len(order) - 1)].tolist(), strict=True
-    )
-    evidence.compare(pairs, searches=(QUICK, PLAIN))
-    joins = Likeness(evidence).joins
-    made, broken = joins[new, order], joins[order[:-1], order[1:]]
-    # A broken join counts as little worse than those that replace it, or weak joins would draw all.
-    between = made[:-1] + made[1:] - np.maximum(broken, np.minimum(made[:-1], made[1:]) - MARGIN)
+    index, exploration = account.evidence.index, account.exploration
+    new, order = index[section], np.array([index[other] for other in others])
+    likely = np.r_[exploration.searched.best(RIVALS)[new], account.worth.joins.best(RIVALS)[new]]
+    near = np.flatnonzero(np.isin(order, likely))[:, None] + [-1, 0, 1]
+    near = order[near.clip(0, len(order) - 1)]
+    pairs = np.concatenate([unique_pairs(new, near), unique_pairs(near[:, :2], near[:, 1:])])
+    worth = exploration.including(pairs, work).worth
+    joins = worth.levelled(worth.joins.values, account.order)
+    made, broken = joins(new, order), joins(order[:-1], order[1:])
+    # A broken join counts as no worse than the second of those that replace it, or weak joins would
+    # draw all; and as no better than the first, or none would take a damaged section.
+    low, high = np.sort([made[:-1], made[1:]], axis=0)
+    between = low + high - np.clip(broken, low - 2 * SOFTNESS, high + SOFTNESS)
     return np.r_[made[0], between, made[-1]]
 
 

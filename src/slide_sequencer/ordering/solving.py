@@ -1,18 +1,19 @@
 """Run a solver on a result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
-from slide_sequencer.evidence import Evidence
-from slide_sequencer.model import InputError, Result, Run, Work
+from slide_sequencer.matching.series import matching_of
+from slide_sequencer.model import Arrangement, Constraints, InputError, Result, Run, SectionId, Work
+from slide_sequencer.model.edits import take_solution
 from slide_sequencer.ordering.assessing import assess_with_notes
-from slide_sequencer.ordering.constraints import directed, fit_constraints, rearranged
 from slide_sequencer.ordering.reporting import list_moves
 from slide_sequencer.solvers import DEFAULT_SOLVER, get_solver
-from slide_sequencer.solvers.base import Constraints, Solution
+from slide_sequencer.solvers.base import Problem, Solution
 from slide_sequencer.solvers.match import match
 
 
@@ -46,27 +47,36 @@ def solve(
     try:
         options = method.parameters(**dict(parameters or {}))
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(": ".join([solver, *map(str, problem["loc"]), problem["msg"]])) from None
+        cause = error.errors()[0]
+        raise InputError(": ".join([solver, *map(str, cause["loc"]), cause["msg"]])) from None
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed is {seed}; it must be from 0 to {2**32 - 1}.")
     if from_current and solver != "match":
         raise InputError(f"Only the solver match can check an order, not {solver}.")
 
-    evidence = Evidence(result, work=work)
-    arrangement = result.arrangement
-    constraints = Constraints.of(arrangement, evidence.index)
-    if len(evidence.sections) < 3:
-        solution = Solution(list(range(len(evidence.sections))))
+    work, arrangement = work or Work(), result.arrangement
+    matching = matching_of(result, work)
+    evidence = matching.evidence
+    problem = Problem(result, evidence, Constraints.of(arrangement, evidence.index), work)
+    if len(evidence) < 3:
+        solution = Solution(list(range(len(evidence))))
     elif from_current:
-        solution = match(evidence, from_current=True)
+        solution = match(problem, from_current=True)
     else:
-        solution = method.solve(evidence, options, constraints, seed)
+        solution = method.solve(problem, options, seed)
 
     ids = [section.id for section in evidence.sections]
-    order = directed([ids[i] for i in fit_constraints(solution.order, constraints)], arrangement)
-    aside = evidence.unreadable | {ids[i]: reason for i, reason in solution.aside.items()}
-    solved = replace(result, arrangement=rearranged(arrangement, order, aside))
+    order = _directed([ids[i] for i in problem.constraints.nearest(solution.order)], arrangement)
+    strangers = {ids[i]: reason for i, reason in solution.aside.items()}
+    taken = take_solution(
+        arrangement,
+        result.series,
+        order,
+        matching.unreadable | strangers,
+        from_current=from_current,
+        duplicates={section for section, why in strangers.items() if why.startswith("foreign")},
+    )
+    solved = replace(result, arrangement=taken)
     solved, notes = assess_with_notes(solved, work=work)
     run = Run(
         solver,
@@ -79,3 +89,14 @@ def solve(
         details=solution.details,
     )
     return replace(solved, run=run)
+
+
+def _directed(order: Sequence[SectionId], arrangement: Arrangement) -> list[SectionId]:
+    """Return the order or its reverse: as the pins say, or else as nearer to the arrangement."""
+    if order and {arrangement.first, arrangement.last} & {order[0], order[-1]}:
+        backwards = order[-1] == arrangement.first or order[0] == arrangement.last
+    else:
+        before = {section: at for at, section in enumerate(arrangement.placed)}
+        places = np.array([before[s] for s in order])
+        backwards = sum(np.sign(places[at:] - place).sum() for at, place in enumerate(places)) < 0
+    return list(order[::-1] if backwards else order)

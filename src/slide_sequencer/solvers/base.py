@@ -1,14 +1,13 @@
 """What every solver is given and what it returns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from slide_sequencer.evidence import Evidence
-from slide_sequencer.model import Arrangement, SectionId
+from slide_sequencer.matching.evidence import Evidence
+from slide_sequencer.model import Constraints, Result, Work
 
 
 class Parameters(BaseModel):
@@ -18,31 +17,13 @@ class Parameters(BaseModel):
 
 
 @dataclass(frozen=True)
-class Constraints:
-    """Confirmed joins and pinned ends, as indices into `Evidence.sections`."""
+class Problem:
+    """What a solver is given: at least three sections, whose order in `evidence` says nothing."""
 
-    joins: tuple[tuple[int, int], ...] = ()
-    first: int | None = None
-    last: int | None = None
-
-    @classmethod
-    def of(cls, arrangement: Arrangement, index: Mapping[SectionId, int]) -> "Constraints":
-        """Return an arrangement's constraints among the indexed sections."""
-        joins = (sorted(index[s] for s in join if s in index) for join in arrangement.confirmed)
-        return cls(
-            tuple(sorted((join[0], join[1]) for join in joins if len(join) == 2)),
-            *(index.get(end) if end else None for end in (arrangement.first, arrangement.last)),
-        )
-
-    def __le__(self, other: "Constraints") -> bool:
-        """Return whether `other` demands all that these do."""
-        pins = {self.first, self.last} <= {None, other.first, other.last}
-        return pins and set(self.joins) <= set(other.joins)
-
-    def kept_by(self, order: Sequence[int]) -> bool:
-        """Return whether an order keeps the constraints, in one direction or the other."""
-        joins = {(min(pair), max(pair)) for pair in pairwise(order)}
-        return self <= Constraints(tuple(joins), order[0], order[-1])
+    result: Result
+    evidence: Evidence
+    constraints: Constraints
+    work: Work
 
 
 @dataclass(frozen=True)
@@ -75,12 +56,12 @@ class Solver:
     Attributes
     ----------
     solve
-        Called as ``solve(evidence, parameters, constraints, seed)``, with at least three sections.
+        Called as ``solve(problem, parameters, seed)``.
     advanced
         Whether it is a baseline, which the widget lists under Advanced.
     """
 
     title: str
     parameters: type[Parameters]
-    solve: Callable[[Evidence, Any, Constraints, int], Solution]
+    solve: Callable[[Problem, Any, int], Solution]
     advanced: bool = False

@@ -80,10 +80,12 @@ def find_padding(grey: Array) -> tuple[Array, float]:
 def _is_glass(grey: Array, padding: Array, glass: float) -> bool:
     """Tell glass inside padding from evenly grey tissue, as in CT, on a saturated background.
 
-    Glass is a rectangle, or else nearly as light or dark as the padding, yet distinct from it.
+    Glass is a rectangle, or else nearly as light or dark as the padding, yet distinct from it;
+    unlike pale tissue, it then differs more from what lies on it than from the padding.
     """
     step = abs(glass - np.median(grey[padding]))
-    if SATURATED + GLASS_RIPPLE < step < PADDING_STEP:
+    stain = np.percentile(np.abs(grey[~padding] - glass), 98)
+    if SATURATED + GLASS_RIPPLE < step < min(PADDING_STEP, stain):
         return True
     inside = (~padding).view(np.uint8)
     outlines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

@@ -18,9 +18,9 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
 )
 
-from slide_sequencer.evidence.canvases import read_canvas, survey
-from slide_sequencer.measures.canvas import SIDE, resize
-from slide_sequencer.model import Array, Result, SectionId, Work
+from slide_sequencer.matching.canvas import SIDE, resize
+from slide_sequencer.matching.framing import frame_series, read_canvas
+from slide_sequencer.model import Array, InputError, Result, SectionId, Work
 from slide_sequencer.solvers.published.hog import central_region, hog_picture
 from slide_sequencer.solvers.published.hog_distances import SMALLEST_CELL
 from slide_sequencer.solvers.published.shape import FEATURES
@@ -226,6 +226,9 @@ def _measure(result: Result, work: Work) -> Array:
 def _pictures(
     result: Result, section: SectionId, cell_size: int, work: Work
 ) -> tuple[Array, Array]:
-    canvas = read_canvas(survey(result, work)[section])
-    image = central_region(canvas.image * canvas.weight, SHOWN_REGION)
+    frames, unreadable = frame_series(result, work)
+    if section in unreadable:
+        raise InputError(unreadable[section])
+    canvas, weight = read_canvas(frames[section])
+    image = central_region(canvas * weight, SHOWN_REGION)
     return image, hog_picture(image, cell_size)

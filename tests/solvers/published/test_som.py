@@ -7,13 +7,13 @@ from skimage.draw import ellipse
 
 import slide_sequencer
 from slide_sequencer.model import Cancelled, InputError, Work
-from slide_sequencer.solvers.path import shortest_path
 from slide_sequencer.solvers.published.kohonen import (
     learning_rate,
     neighbourhood_width,
     self_organising_chain,
     sum_of_squared_distances,
 )
+from slide_sequencer.solvers.published.path import shortest_path
 from slide_sequencer.solvers.published.som import SomParameters, scaled_features
 
 POINTS = np.random.default_rng(0).random((8, 3))

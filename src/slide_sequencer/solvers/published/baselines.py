@@ -3,23 +3,20 @@
 from collections.abc import Callable
 from functools import partial
 
-from slide_sequencer.evidence import Evidence
 from slide_sequencer.model import Array
-from slide_sequencer.solvers.base import Constraints, Solution, Solver
-from slide_sequencer.solvers.path import shortest_path
+from slide_sequencer.solvers.base import Problem, Solution, Solver
 from slide_sequencer.solvers.published.dendrogram import (
     gruvaeus_wainer,
     hierarchical_clustering,
     optimal_leaf_ordering,
 )
 from slide_sequencer.solvers.published.hog_olp import HogParameters, spanning_trees
+from slide_sequencer.solvers.published.path import shortest_path
 
 
-def _travelling_salesman(
-    evidence: Evidence, parameters: HogParameters, constraints: Constraints, seed: int
-) -> Solution:
-    details = spanning_trees(evidence, parameters, seed).trees[0]
-    path = shortest_path(details.distance, constraints)
+def _travelling_salesman(problem: Problem, parameters: HogParameters, seed: int) -> Solution:
+    details = spanning_trees(problem, parameters, seed).trees[0]
+    path = shortest_path(details.distance, problem.constraints)
     note = (
         "The path is exact: proven to be the shortest for these distances."
         if path.exact
@@ -30,12 +27,11 @@ def _travelling_salesman(
 
 def _dendrogram(
     leaves: Callable[[Array], list[int]],
-    evidence: Evidence,
+    problem: Problem,
     parameters: HogParameters,
-    _: Constraints,
     seed: int,
 ) -> Solution:
-    details = spanning_trees(evidence, parameters, seed).trees[0]
+    details = spanning_trees(problem, parameters, seed).trees[0]
     return Solution(leaves(details.distance), details=details)
 
 

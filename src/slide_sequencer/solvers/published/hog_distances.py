@@ -5,9 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from slide_sequencer.evidence import Evidence
-from slide_sequencer.measures.pose import warp
+from slide_sequencer.matching.canvas import warp
+from slide_sequencer.matching.common_frame import common_frame
+from slide_sequencer.matching.exploring import first_comparisons
+from slide_sequencer.matching.framing import Frame, read_canvas
 from slide_sequencer.model import Array, Pose, Work
+from slide_sequencer.solvers.base import Problem
 from slide_sequencer.solvers.published.hog import (
     central_region,
     correlation_distance,
@@ -15,19 +18,22 @@ from slide_sequencer.solvers.published.hog import (
     hog,
     median_filter,
 )
-from slide_sequencer.solvers.published.prealign import prealign
 
 #: The paper's range of cell sizes: from 4 pixels to this share of the image.
 SMALLEST_CELL, LARGEST_CELL_SHARE = 4, 0.4
 
 
-def central_regions(evidence: Evidence, *, share: float, align: bool) -> list[Array]:
+def central_regions(problem: Problem, *, share: float, align: bool) -> list[Array]:
     """Return the middle of each canvas, after the rigid pre-alignment."""
-    poses = prealign(evidence) if align else [Pose()] * len(evidence.sections)
-    return [
-        central_region(warp(canvas * valid, pose), share).copy()
-        for canvas, valid, pose in zip(evidence.canvases, evidence.valid, poses, strict=True)
-    ]
+    evidence, work = problem.evidence, problem.work
+    poses = [Pose()] * len(evidence)
+    if align:
+        poses = common_frame(first_comparisons(evidence, np.zeros(len(evidence), int), work).worth)
+    return work.map("Preparing", partial(_central_region, share), evidence.frames, poses)
+
+
+def _central_region(share: float, frame: Frame, pose: Pose) -> Array:
+    return central_region(warp(np.multiply(*read_canvas(frame)), pose), share).copy()
 
 
 def random_cell_sizes(side: int, count: int, *, rng: int | np.random.Generator = 0) -> list[int]:

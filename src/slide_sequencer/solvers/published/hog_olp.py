@@ -5,9 +5,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from slide_sequencer.evidence import Evidence
 from slide_sequencer.model import Array, SectionId
-from slide_sequencer.solvers.base import Constraints, Parameters, Solution, Solver
+from slide_sequencer.solvers.base import Parameters, Problem, Solution, Solver
 from slide_sequencer.solvers.published.hog_distances import (
     central_regions,
     filtered_distance,
@@ -87,32 +86,32 @@ class Candidates(NamedTuple):
     trees: list[HogDetails]
 
 
-def spanning_trees(evidence: Evidence, parameters: HogParameters, seed: int) -> Candidates:
+def spanning_trees(problem: Problem, parameters: HogParameters, seed: int) -> Candidates:
     """Rank the trees by their nodes of degree two (equation 9), the finest cells among equals."""
     ways = {"auto": (False, True), "always": (True,), "never": (False,)}[parameters.align]
     return max(
-        (_candidates(evidence, parameters, seed, align=align) for align in ways),
+        (_candidates(problem, parameters, seed, align=align) for align in ways),
         key=lambda found: sum(degree_two_count(one.tree) for one in found.trees),
     )
 
 
 def _candidates(
-    evidence: Evidence, parameters: HogParameters, seed: int, *, align: bool
+    problem: Problem, parameters: HogParameters, seed: int, *, align: bool
 ) -> Candidates:
-    images = central_regions(evidence, share=parameters.region, align=align)
+    images = central_regions(problem, share=parameters.region, align=align)
     sizes = random_cell_sizes(len(images[0]), parameters.cell_sizes, rng=seed)
-    distances = hog_distances(images, sizes, work=evidence.work)
-    trees = evidence.work.map("Building trees", minimum_spanning_tree, distances)
-    sections = tuple(section.id for section in evidence.sections)
+    distances = hog_distances(images, sizes, work=problem.work)
+    trees = problem.work.map("Building trees", minimum_spanning_tree, distances)
+    sections = tuple(section.id for section in problem.evidence.sections)
     found = [HogDetails(sections, *one) for one in zip(sizes, distances, trees, strict=True)]
     return Candidates(images, sorted(found, key=lambda one: -degree_two_count(one.tree)))
 
 
-def _solve(evidence: Evidence, parameters: OlpParameters, _: Constraints, seed: int) -> Solution:
-    images, trees = spanning_trees(evidence, parameters, seed)
-    distance = filtered_distance(images, [one.cell_size for one in trees], work=evidence.work)
+def _solve(problem: Problem, parameters: OlpParameters, seed: int) -> Solution:
+    images, trees = spanning_trees(problem, parameters, seed)
+    distance = filtered_distance(images, [one.cell_size for one in trees], work=problem.work)
     paths = [
-        replace(one, order=permute_leaves(one.tree, distance, work=evidence.work))
+        replace(one, order=permute_leaves(one.tree, distance, work=problem.work))
         for one in trees[: parameters.trees]
     ]
     best = min(paths, key=lambda one: distance[one.order[:-1], one.order[1:]].sum())

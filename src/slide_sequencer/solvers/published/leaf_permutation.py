@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from slide_sequencer.model import Array, Work
-from slide_sequencer.solvers.path import shortest_path
+from slide_sequencer.solvers.published.path import shortest_path
 
 Tree = list[set[int]]
 

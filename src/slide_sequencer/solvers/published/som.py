@@ -6,9 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from slide_sequencer.evidence import Evidence
 from slide_sequencer.model import Array, InputError, SectionId
-from slide_sequencer.solvers.base import Constraints, Parameters, Solution, Solver
+from slide_sequencer.solvers.base import Parameters, Problem, Solution, Solver
 from slide_sequencer.solvers.published.kohonen import Chain, self_organising_chain
 from slide_sequencer.solvers.published.shape import FEATURES
 from slide_sequencer.solvers.published.shapes import section_shapes
@@ -91,10 +90,10 @@ def scaled_features(shapes: Array, parameters: SomParameters) -> Array:
     return (shapes * parameters.weights)[:, parameters.weights > 0]
 
 
-def _solve(evidence: Evidence, parameters: SomParameters, _: Constraints, seed: int) -> Solution:
+def _solve(problem: Problem, parameters: SomParameters, seed: int) -> Solution:
     if not parameters.weights.any():
         raise InputError("SOM needs at least one feature with a weight above 0.")
-    shapes = section_shapes(evidence.result, evidence.sections, work=evidence.work)
+    shapes = section_shapes(problem.result, problem.evidence.sections, work=problem.work)
     points = scaled_features(shapes, parameters)
     neurons = round(parameters.neurons * len(points))
     affordable = int(RESTARTS * min(1, RESTARTS_UP_TO / len(points)) ** 2)
@@ -106,9 +105,9 @@ def _solve(evidence: Evidence, parameters: SomParameters, _: Constraints, seed: 
         squared=parameters.squared,
         restarts=parameters.restarts or max(1, affordable),
         rng=seed,
-        work=evidence.work,
+        work=problem.work,
     )
-    sections = tuple(section.id for section in evidence.sections)
+    sections = tuple(section.id for section in problem.evidence.sections)
     features = tuple(name for name, used in zip(FEATURES, parameters.weights, strict=True) if used)
     note = (
         "SOM sees only size and outline. It suits short runs in which these change steadily, "

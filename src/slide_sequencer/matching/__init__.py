@@ -1,0 +1,1 @@
+"""The engine: prepare each section, compare pairs, and account for the order."""

@@ -1,0 +1,132 @@
+"""The measures of a series' sections and pairs, made on demand."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+from weakref import WeakValueDictionary
+
+import cv2
+import numpy as np
+
+from slide_sequencer.matching.canvas import SIDE, blur, resize, stained
+from slide_sequencer.matching.description import Description, describe
+from slide_sequencer.matching.framing import Frame, read_canvas
+from slide_sequencer.matching.pose_search import power_spectrum, search_poses
+from slide_sequencer.matching.similarity import COMPARISON, compare
+from slide_sequencer.matching.store import Table
+from slide_sequencer.model import Array, Work
+
+#: What does not depend on a section's pose. The first three are natural logarithms: of the stained
+#: area, of its spread along the long axis, and of fine detail over coarse detail.
+TRAITS = Table(
+    "traits",
+    np.dtype([("size", "f4"), ("length", "f4"), ("grain", "f4"), ("spectrum", "f4", (16, 11))]),
+)
+SEARCHES = Table("search", np.dtype([("found", "f4", (3, 4))]))
+COMPARISONS = Table("comparison", COMPARISON)
+
+
+class Prepared:
+    """A section's description and traits, shared by all `Evidence` that is alive."""
+
+    def __init__(self, frame: Frame) -> None:
+        canvas, weight = read_canvas(frame)
+        self.description = describe(canvas, weight)
+        image = resize(canvas * weight, SIDE // 2)
+        moments = cv2.moments(stained(image))
+        area = moments["m00"] + 1
+        spread = [[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]
+        length = (np.linalg.eigvalsh(spread)[1] / area + 1) ** 0.5
+        fine, coarse = (cv2.norm(blur(image, s), blur(image, 2 * s)) + 1e-6 for s in (0.6, 2.4))
+        logs = np.log([area, length, fine / coarse])
+        self.traits = (*logs, power_spectrum(self.description.search[0]))
+
+
+_prepared: WeakValueDictionary[bytes, Prepared] = WeakValueDictionary()
+
+
+class Evidence:
+    """Framed sections, and the way to their measures.
+
+    A pair is a row ``(i, j)`` of indices into `sections`, in which section ``j`` is
+    laid on section ``i``. Its measures depend on those two canvases alone.
+
+    Attributes
+    ----------
+    frames, sections
+        Sorted by their pixels, so that no index depends on the input order.
+    index
+        The index of each section, by identity.
+    """
+
+    def __init__(self, frames: Sequence[Frame]) -> None:
+        self.frames = sorted(
+            frames, key=lambda f: (f.survey["digest"].tobytes(), f.view.section.id)
+        )
+        self.sections = [frame.view.section for frame in self.frames]
+        self.index = {section.id: i for i, section in enumerate(self.sections)}
+        self._held = {i: p for i, f in enumerate(self.frames) if (p := _prepared.get(f.key))}
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    @cached_property
+    def surveys(self) -> Array:
+        """The record of `SURVEYS` of each section."""
+        return np.array([frame.survey for frame in self.frames])
+
+    def traits(self, work: Work) -> Array:
+        """Return the record of `TRAITS` of each section."""
+        return TRAITS.get(
+            [frame.key for frame in self.frames],
+            lambda missing: np.array(
+                [p.traits for p in self._prepare(missing, work)], TRAITS.dtype
+            ),
+        )
+
+    def search(self, pairs: Array, work: Work) -> Array:
+        """Return `search_poses` for ``(M, 2)`` pairs, as ``(M, 3, 4)``."""
+
+        def measure(missing: list[int]) -> Array:
+            return self._by_fixed("Searching poses", _search, pairs[missing], work).view(
+                SEARCHES.dtype
+            )[:, 0]
+
+        return SEARCHES.get(self._keys(pairs), measure)["found"]
+
+    def compare(self, pairs: Array, work: Work) -> Array:
+        """Return the `COMPARISON` of each of ``(M, 2)`` pairs."""
+
+        def measure(missing: list[int]) -> Array:
+            searched = self.search(pairs[missing], work)
+            return self._by_fixed("Comparing", compare, pairs[missing], work, searched)
+
+        return COMPARISONS.get(self._keys(pairs), measure)
+
+    def _keys(self, pairs: Array) -> list[bytes]:
+        keys = [frame.key for frame in self.frames]
+        return [keys[i] + keys[j] for i, j in pairs.tolist()]
+
+    def _prepare(self, indices: Sequence[int], work: Work) -> list[Prepared]:
+        missing = [i for i in indices if i not in self._held]
+        frames = [self.frames[i] for i in missing]
+        for i, prepared in zip(missing, work.map("Preparing", Prepared, frames), strict=True):
+            self._held[i] = _prepared[self.frames[i].key] = prepared
+        return [self._held[i] for i in indices]
+
+    def _by_fixed(
+        self, step: str, function: Callable[..., Array], pairs: Array, work: Work, *rows: Array
+    ) -> Array:
+        """Call a function for each run of pairs with one fixed section, and join the results."""
+        self._prepare(sorted(set(pairs.ravel().tolist())), work)
+        calls: list[tuple[Any, ...]] = []
+        for i, run in groupby(enumerate(pairs.tolist()), lambda row: row[1][0]):
+            at, moving = zip(*((k, self._held[j].description) for k, (_, j) in run), strict=True)
+            calls.append((self._held[i].description, moving, *(row[list(at)] for row in rows)))
+        return np.concatenate(work.map(step, function, *zip(*calls, strict=True)))
+
+
+def _search(fixed: Description, moving: Sequence[Description]) -> Array:
+    found = search_poses(fixed.search[0], np.array([other.spectra[0] for other in moving]))
+    return found.reshape(len(found), -1)

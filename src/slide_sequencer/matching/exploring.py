@@ -1,0 +1,130 @@
+"""Choose the pairs that are worth comparing, a few for each section, and find the best order.
+
+The choice follows from the sections and the constraints alone, never from what is in the store.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slide_sequencer.matching.evidence import Evidence
+from slide_sequencer.matching.moves import Term, improve, worth_of
+from slide_sequencer.matching.pairs import PairValues, pair_keys, unique_pairs
+from slide_sequencer.matching.pose_search import spectral_correlations
+from slide_sequencer.matching.worth import LAGS, UNKNOWN, Worth
+from slide_sequencer.model import Array, Constraints, Work
+
+#: The pose search runs on this many candidates for each section, which keeps it linear.
+SHORTLIST = 32
+#: Each section is compared with this many of the search's best, and one in doubt with this many.
+LIKELY, RIVALS = 4, 12
+#: The sections at the ends and at this many of the weakest joins are in doubt.
+WEAKEST = 3
+#: Ordering and comparing alternate until no pair is new, at most this often.
+ROUNDS = 12
+#: A confirmed join is worth this much more, which no move gains.
+FIXED = 1e4
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """The pairs searched and compared so far, and the best order that they give."""
+
+    evidence: Evidence
+    searched: PairValues
+    worth: Worth
+    order: Array
+
+    def including(self, pairs: Array, work: Work) -> "Exploration":
+        """Return the exploration with these pairs compared too; itself if none is new."""
+        old, pairs = self.worth, unique_pairs(*pairs.T)
+        new = pairs[~np.isin(pair_keys(*pairs.T), pair_keys(*old.pairs.T))]
+        if not len(new):
+            return self
+        pairs = np.concatenate([old.pairs, new])
+        comparisons = np.concatenate([old.comparisons, self.evidence.compare(new, work)])
+        at = np.argsort(pair_keys(*pairs.T))
+        return replace(self, worth=Worth(pairs[at], comparisons[at], old.traits, old.stains))
+
+    def terms(
+        self, constraints: Constraints, given: Sequence[int] = (), trust: float = 0
+    ) -> list[Term]:
+        """Return the worth of orders, where no move gains by breaking a constraint.
+
+        Each join of the order `given` is worth `trust` more.
+        """
+        (joins, *_), *others = self.worth.terms(self.order)
+        pins, keys = np.zeros(joins.count), pair_keys(*joins.pairs.T)
+        pins[[end for end in (constraints.first, constraints.last) if end is not None]] = -FIXED
+        confirmed, trusted = (
+            np.isin(keys, pair_keys(*np.array(pairs, int).reshape(-1, 2).T))
+            for pairs in (constraints.joins, along(given, 1))
+        )
+        return [Term(joins.plus(FIXED * confirmed + trust * trusted, pins)), *others]
+
+    def reordered(
+        self, constraints: Constraints, given: Sequence[int] = (), trust: float = 0
+    ) -> "Exploration":
+        """Return the exploration with the best order that its pairs give; see `terms`."""
+        terms = self.terms(constraints, given, trust)
+        starts = [start.tolist() for start in (self.order, *self.worth.first_orders)] + [
+            list(given)
+        ]
+        fitting = {tuple(constraints.nearest(start)): None for start in starts if start}
+        orders = [improve(np.array(start), terms) for start in fitting]
+        return replace(self, order=max(orders, key=lambda order: worth_of(order, terms)))
+
+    def settled(
+        self, constraints: Constraints, work: Work, given: Sequence[int] = (), trust: float = 0
+    ) -> "Exploration":
+        """Order and compare in turn, until no pair is left that could change the order."""
+        joins = np.array(constraints.joins, int).reshape(-1, 2)
+        found = self.including(np.concatenate([along(given), joins]), work)
+        for done in range(ROUNDS):
+            work.report("Ordering", done, ROUNDS)
+            before = found.reordered(constraints, given, trust)
+            found = before.including(np.concatenate(list(before._wanted())), work)
+            if found is before:
+                break
+        return found
+
+    def _wanted(self) -> Iterator[Array]:
+        """Yield the pairs that could make a better order."""
+        order = self.order
+        yield along(order)
+        yield from (along(start, 1) for start in self.worth.first_orders if self.worth.tracks)
+        yield from (along(order[members[order]], 2) for members in self.worth.tracks)
+        worth = self.worth.levelled(self.worth.joins.values, order, UNKNOWN)
+        weakest = np.argsort(worth(order[:-1], order[1:]), kind="stable")[:WEAKEST]
+        ends = order[np.r_[0, -1, weakest, weakest + 1]]
+        yield unique_pairs(ends[:, None], ends)
+        best, position = worth.best(LIKELY), np.argsort(order)
+        astray = (np.abs(position[best[:, :2]] - position[:, None]) > LAGS).any(axis=1)
+        doubted = np.union1d(ends, np.flatnonzero(astray))
+        yield unique_pairs(doubted[:, None, None], best[best[doubted]])
+        yield unique_pairs(doubted[:, None], self.searched.best(RIVALS)[doubted])
+
+
+def along(order: Sequence[int] | Array, lags: int = LAGS) -> Array:
+    """Return ``(M, 2)``: the pairs up to `lags` places apart in an order."""
+    order = np.asarray(order, int)
+    return np.concatenate([np.column_stack([order[:-k], order[k:]]) for k in range(1, lags + 1)])
+
+
+def first_comparisons(evidence: Evidence, stains: Array, work: Work) -> Exploration:
+    """Compare each section with its likely neighbours, among all and among other stains."""
+    traits, everyone = evidence.traits(work), np.arange(len(evidence))
+    shortlists, done = [], 0
+    for scores in spectral_correlations(traits["spectrum"], 1 + 100_000 // len(evidence)):
+        work.report("Sifting", done, len(evidence))
+        rows = everyone[done : (done := done + len(scores)), None]
+        for ranked in (scores, scores + 2 * (stains[rows] != stains))[: 1 + stains.any()]:
+            best = np.argpartition(-ranked, min(SHORTLIST, len(evidence) - 1))[:, : SHORTLIST + 1]
+            shortlists.append(unique_pairs(rows, best))
+    pairs = unique_pairs(*np.concatenate(shortlists).T)
+    searched = PairValues(len(evidence), pairs, evidence.search(pairs, work)[..., 0].max(axis=1))
+    across = searched.where(np.diff(stains[pairs])[:, 0] != 0)
+    likely = unique_pairs(everyone[:, None], np.hstack([searched.best(LIKELY), across.best(2)]))
+    worth = Worth(likely, evidence.compare(likely, work), traits, stains)
+    return Exploration(evidence, searched, worth, worth.first_orders[-1])

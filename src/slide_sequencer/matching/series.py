@@ -1,0 +1,104 @@
+"""Account for the sections of a result, at the scale that tells its neighbours apart."""
+
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from slide_sequencer.matching.account import Account
+from slide_sequencer.matching.closer import closer
+from slide_sequencer.matching.evidence import Evidence
+from slide_sequencer.matching.exploring import first_comparisons
+from slide_sequencer.matching.framing import Frame, frame_series
+from slide_sequencer.matching.magnification import rescaled
+from slide_sequencer.matching.stains import find_stains
+from slide_sequencer.model import Constraints, Result, SectionId, Work
+
+#: This many series stay in memory, with their canvases.
+KEPT = 2
+
+
+@dataclass
+class Matching:
+    """The readable placed sections of a result.
+
+    Attributes
+    ----------
+    evidence
+        The whole sections. Its indices hold for the accounts too.
+    unreadable
+        The cause for each placed section that is not in `evidence`.
+    """
+
+    evidence: Evidence
+    unreadable: dict[SectionId, str]
+    given_stains: Mapping[SectionId, str]
+    _accounts: dict[Constraints, Account] = field(default_factory=dict)
+
+    def found_stains(self, work: Work) -> list[str]:
+        """Return the name of each section's stain, as the images show it."""
+        evidence = self.evidence
+        dark = np.array([frame.dark for frame in evidence.frames])
+        return find_stains(evidence.surveys["colour"], dark, evidence.traits(work)["grain"])
+
+    def account(self, constraints: Constraints, work: Work) -> Account:
+        """Return the account under some constraints. It needs at least two sections."""
+        if account := self._accounts.get(constraints):
+            return account
+        free = self._accounts.get(Constraints()) or self._clearest(work)
+        account, exploration = free, free.exploration
+        if constraints != Constraints():
+            if not constraints.kept_by(free.order.tolist()):
+                exploration = exploration.settled(constraints, work)
+            account = Account(exploration, constraints)
+        self._accounts = {Constraints(): free, constraints: account}
+        return account
+
+    def _clearest(self, work: Work) -> Account:
+        named = zip(self.evidence.sections, self.found_stains(work), strict=True)
+        names = [self.given_stains.get(section.id, found) for section, found in named]
+        numbers = {name: k for k, (name, _) in enumerate(Counter(names).most_common())}
+        stains = np.array([numbers[name] for name in names])
+
+        def account_for(frames: Sequence[Frame]) -> Account:
+            first = first_comparisons(Evidence(frames), stains, work)
+            return Account(first.settled(Constraints(), work), Constraints())
+
+        best = account_for(self.evidence.frames)
+        if frames := rescaled(best, work):
+            best = account_for(frames)
+        while frames := closer(best, work):
+            best = account_for(frames)
+        return best
+
+
+_recent: OrderedDict[Hashable, Matching] = OrderedDict()
+_lock = threading.Lock()
+
+
+def matching_of(result: Result, work: Work) -> Matching:
+    """Return the matching of a result's placed sections, in whatever order they lie."""
+    series, arrangement, settings = result.series, result.arrangement, result.settings
+    key = (
+        frozenset((s.id, s.content, s.pixel_size, s.problem) for s in series.sections),
+        frozenset(arrangement.placed),
+        frozenset(arrangement.masks.items()),
+        frozenset(arrangement.stains.items()),
+        settings.channel,
+        settings.mask.polarity,
+    )
+    with _lock:
+        matching = _recent.get(key)
+    if matching is None or any(not series.by_id[s].problem for s in matching.unreadable):
+        frames, causes = frame_series(result, work)
+        evidence = Evidence([frames[s] for s in arrangement.placed if s in frames])
+        unreadable = {s: causes[s] for s in arrangement.placed if s in causes}
+        matching = Matching(evidence, unreadable, arrangement.stains)
+    with _lock:
+        _recent[key] = matching
+        _recent.move_to_end(key)
+        while len(_recent) > KEPT:
+            _recent.popitem(last=False)
+    return matching

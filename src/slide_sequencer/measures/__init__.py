@@ -1,1 +1,0 @@
-"""Shape features, HOG, pose search and similarity: functions on arrays."""

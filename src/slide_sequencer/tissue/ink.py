@@ -1,0 +1,63 @@
+"""Tell pen marks and opaque dirt on a brightfield slide from its tissue."""
+
+import cv2
+import numpy as np
+
+from slide_sequencer.model import Array
+from slide_sequencer.tissue.background import rim
+
+#: A stroke is thinner than this share of the image's longer side, and solid tissue is thicker.
+THICKEST_STROKE = 1 / 16
+#: Ink lies at least this far in optical density from every strength of the tissue's colour.
+FOREIGN_DENSITY = 0.4
+#: More than this share of a mark's border is glass; a stained rim of the tissue has only half.
+ON_GLASS = 0.6
+#: A mark that is denser than this may run over the tissue for most of its length.
+OPAQUE_DENSITY = 2.0
+#: Thin tissue may have this optical density, however pale the solid tissue is.
+DENSEST_TISSUE = 0.9
+
+_DENSITY = -np.log((np.arange(256, dtype="f4") + 4) / 259)
+
+
+def find_ink(image: Array, darkness: Array) -> Array:
+    """Find thin marks that lie on the glass, in a colour that the solid tissue lacks.
+
+    Parameters
+    ----------
+    image : (M, N, C) uint8 array
+        Grey or colour.
+    darkness : (M, N) float32 array
+        How much darker than the glass each pixel is, as a share of the full range.
+
+    Returns
+    -------
+    (M, N) bool array
+        With a margin. False throughout where no tissue is solid.
+    """
+    width = int(THICKEST_STROKE * max(darkness.shape)) | 1
+    smooth = cv2.GaussianBlur(darkness, (0, 0), 1)
+    opened = cv2.morphologyEx(smooth, cv2.MORPH_OPEN, np.ones((width, width), "u1"), borderValue=0)
+    solid = opened > max(opened.max() / 3, 0.01)
+    if not solid.any() or solid.mean() > 0.9 or darkness.max() < 0.3:
+        return np.zeros(darkness.shape, bool)
+    density = cv2.LUT(image, _DENSITY).reshape(image.shape)
+    density -= np.median(rim(density), axis=0)
+    tissue = density[solid][::3]
+    colour = np.median(tissue, axis=0)
+    colour /= np.linalg.norm(colour) + 1e-6
+    densest = max(1.6 * np.median(tissue @ colour), DENSEST_TISSUE * len(colour) ** 0.5)
+    rest = density - np.clip(density @ colour, 0, densest)[..., None] * colour
+    foreign = np.einsum("ijk,ijk->ij", rest, rest) > FOREIGN_DENSITY**2 * len(colour)
+    count, marks = cv2.connectedComponents(foreign.view("u1"))
+    near, around = (cv2.dilate(marks.astype("u2"), None, iterations=k) for k in (2, 3))
+    border = near == 0
+    glass = np.abs(darkness) < np.median(darkness[solid]) / 3
+    on_glass, length = (np.bincount(around[border & at], None, count) for at in (glass, True))
+    darkest = density.max(axis=2)[foreign] > OPAQUE_DENSITY
+    opaque = 2 * np.bincount(marks[foreign], darkest, count) > np.bincount(
+        marks[foreign], None, count
+    )
+    ink = on_glass > np.where(opaque, ON_GLASS / 3, ON_GLASS) * length
+    ink[0] = False
+    return ink[near]
