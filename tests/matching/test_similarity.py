@@ -3,15 +3,14 @@ import numpy as np
 import pytest
 
 from slide_sequencer.matching.canvas import to_canvas, warp
+from slide_sequencer.matching.comparing import compare, search
 from slide_sequencer.matching.description import describe
 from slide_sequencer.matching.pose_search import (
     AS_MOUNTED,
     UPRIGHT,
     power_spectrum,
-    search_poses,
     spectral_correlations,
 )
-from slide_sequencer.matching.similarity import compare
 from slide_sequencer.model import Pose
 from slide_sequencer.sample import sample_sections
 
@@ -30,12 +29,12 @@ def moved(canvas, pose):
 
 
 def searched(fixed, *moving):
-    return search_poses(fixed.search[0], np.array([other.spectra[0] for other in moving]))
+    return search([fixed] * len(moving), moving)
 
 
 def compared(fixed, *moving):
     fixed, *moving = (describe(*canvas) for canvas in (fixed, *moving))
-    return compare(fixed, moving, searched(fixed, *moving))
+    return compare([fixed] * len(moving), moving, searched(fixed, *moving))
 
 
 @pytest.mark.parametrize("pose", POSES)
@@ -94,5 +93,5 @@ def test_a_second_opinion_finds_the_pose_under_uneven_light(canvases):
     fixed = describe(canvas + 40 * clouds[0], weight)
     moving = describe(*moved((canvas + 40 * clouds[1], weight), pose))
     misled = np.array([[(0.3, 170, 20, 20)] * 3], "f4")
-    [found] = compare(fixed, [moving], misled)
+    [found] = compare([fixed], [moving], misled)
     assert found["pose"][np.nanargmax(found["agreement"]), 0] == pytest.approx(pose.angle, abs=2)

@@ -72,8 +72,8 @@ def describe(canvas: Array, weight: Array) -> Description:
     )
 
 
-def loose_pieces(whole: Description) -> list[tuple[Description, int]]:
-    """Return each piece by itself and centred, with its area; its first search image is doubled."""
+def loose_pieces(whole: Description) -> list[Description]:
+    """Return each piece by itself and centred; its first search image is magnified twice."""
     found = []
     for label in range(1, whole.pieces.max() + 1):
         mask = whole.pieces == label
@@ -91,7 +91,7 @@ def loose_pieces(whole: Description) -> list[tuple[Description, int]]:
         )
         search = np.array([x / (np.linalg.norm(x) + 1e-9) for x in (closer, cut(whole.search[1]))])
         spectra = np.array([ring_spectra(image)[0] for image in search])
-        found.append((Description._make([*images, search, spectra]), mask.sum()))
+        found.append(Description._make([*images, search, spectra]))
     return found
 
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import groupby
-from typing import Any
 from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
 
 from slide_sequencer.matching.canvas import SIDE, blur, resize, stained
-from slide_sequencer.matching.description import Description, describe
+from slide_sequencer.matching.comparing import compare, search
+from slide_sequencer.matching.description import describe
 from slide_sequencer.matching.framing import Frame, read_canvas
-from slide_sequencer.matching.pose_search import power_spectrum, search_poses
-from slide_sequencer.matching.similarity import COMPARISON, compare
+from slide_sequencer.matching.pose_search import power_spectrum
+from slide_sequencer.matching.similarity import COMPARISON
 from slide_sequencer.matching.store import Table
 from slide_sequencer.model import Array, Work
 
@@ -89,9 +88,8 @@ class Evidence:
         """Return `search_poses` for ``(M, 2)`` pairs, as ``(M, 3, 4)``."""
 
         def measure(missing: list[int]) -> Array:
-            return self._by_fixed("Searching poses", _search, pairs[missing], work).view(
-                SEARCHES.dtype
-            )[:, 0]
+            found = self._map("Searching poses", search, 128, pairs[missing], work)
+            return np.frombuffer(found.tobytes(), SEARCHES.dtype)
 
         return SEARCHES.get(self._keys(pairs), measure)["found"]
 
@@ -100,7 +98,7 @@ class Evidence:
 
         def measure(missing: list[int]) -> Array:
             searched = self.search(pairs[missing], work)
-            return self._by_fixed("Comparing", compare, pairs[missing], work, searched)
+            return self._map("Comparing", compare, 16, pairs[missing], work, searched)
 
         return COMPARISONS.get(self._keys(pairs), measure)
 
@@ -115,18 +113,19 @@ class Evidence:
             self._held[i] = _prepared[self.frames[i].key] = prepared
         return [self._held[i] for i in indices]
 
-    def _by_fixed(
-        self, step: str, function: Callable[..., Array], pairs: Array, work: Work, *rows: Array
+    def _map(
+        self,
+        step: str,
+        function: Callable[..., Array],
+        size: int,
+        pairs: Array,
+        work: Work,
+        *rows: Array,
     ) -> Array:
-        """Call a function for each run of pairs with one fixed section, and join the results."""
+        """Call a function on the descriptions of `size` pairs at a time, and join the results."""
         self._prepare(sorted(set(pairs.ravel().tolist())), work)
-        calls: list[tuple[Any, ...]] = []
-        for i, run in groupby(enumerate(pairs.tolist()), lambda row: row[1][0]):
-            at, moving = zip(*((k, self._held[j].description) for k, (_, j) in run), strict=True)
-            calls.append((self._held[i].description, moving, *(row[list(at)] for row in rows)))
-        return np.concatenate(work.map(step, function, *zip(*calls, strict=True)))
-
-
-def _search(fixed: Description, moving: Sequence[Description]) -> Array:
-    found = search_poses(fixed.search[0], np.array([other.spectra[0] for other in moving]))
-    return found.reshape(len(found), -1)
+        columns = [*([self._held[i].description for i in side] for side in pairs.T.tolist()), *rows]
+        parts = (
+            [column[at : at + size] for at in range(0, len(pairs), size)] for column in columns
+        )
+        return np.concatenate(work.map(step, function, *parts))

@@ -1,7 +1,7 @@
-"""Bend posed canvases onto a fixed one, smoothly enough that anatomy cannot be repainted.
+"""Bend posed canvases onto fixed ones, smoothly enough that anatomy cannot be repainted.
 
 A map says where each node of a coarse grid on the fixed canvas lies in a moving canvas:
-``(K, 2, GRID, GRID)`` rows and columns, in canvas pixels from the centre. Many moving canvases
+``(K, 2, GRID, GRID)`` rows and columns, in canvas pixels from the centre. Many pairs
 go through each step together.
 
 References
@@ -40,6 +40,15 @@ def pool(images: Array) -> Array:
     return pooled.reshape(*images.shape[:-2], GRID, GRID)
 
 
+def pool_products(*factors: tuple[Array, Array]) -> Array:
+    """Return ``(K, len(factors), GRID, GRID)``: `pool` of the product of each two stacks."""
+    product = np.empty_like(factors[0][0])
+    pooled = np.empty((len(product), len(factors), GRID, GRID), "f4")
+    for k, (a, b) in enumerate(factors):
+        pooled[:, k] = pool(np.multiply(a, b, out=product))
+    return pooled
+
+
 def gradients(images: Array, scale: float = 1) -> list[Array]:
     """Return the slopes down and across ``(..., side, side)`` images whose edges are blank."""
     rows = images.reshape(-1, images.shape[-1])
@@ -54,12 +63,12 @@ def smooth(images: Array, sigma: float) -> Array:
 
 
 def posed_maps(inverses: Array, bend: Array | float = 0) -> Array:
-    """Return the maps for ``(K, 3, 3)`` inverse poses, after a bend of the fixed grid."""
+    """Return the maps for ``(K, 2, 3)`` inverse poses, after a bend of the fixed grid."""
     nodes = (NODES + bend).reshape(-1, 2, GRID * GRID)
     return (inverses[:, :2, :2] @ nodes + inverses[:, :2, 2:]).reshape(-1, 2, GRID, GRID)
 
 
-def sample(images: Sequence[Array], maps: Array) -> Array:
+def sample(images: Array, maps: Array) -> Array:
     """Resample square images of one size, each through its map."""
     side = len(images[0])
     spread = _interpolation(side)
@@ -71,15 +80,15 @@ def sample(images: Sequence[Array], maps: Array) -> Array:
 
 
 def lucas_kanade(
-    fixed: Array, moving: Sequence[Array], inverses: Array, bends: Array, windows: Sequence[float]
+    fixed: Array, moving: Array, inverses: Array, bends: Array, windows: Sequence[float]
 ) -> Array:
-    """Improve the bends that lay moving images on a fixed one [1]_.
+    """Improve the bends that lay moving images on fixed ones [1]_.
 
     Parameters
     ----------
-    fixed, moving : (M, M) float32 arrays
+    fixed, moving : (K, M, M) float32 arrays
         From `band_pass`.
-    inverses : (K, 3, 3) float32 array
+    inverses : (K, 2, 3) float32 array
         The inverse of each moving canvas's pose.
     bends : (K, 2, 2, GRID, GRID) float32 array
         The affine and the local part of each bend, whose sum `posed_maps` takes.
@@ -87,17 +96,22 @@ def lucas_kanade(
         For each step, the sigma of its window in nodes; 0 fits one affine map to the whole.
     """
     whole, local = bends[:, 0], bends[:, 1]
-    down, across = gradients(fixed, len(fixed) / SIDE)
-    tensor = pool(np.stack([down * down, down * across, across * across]))
+    down, across = gradients(fixed, fixed.shape[1] / SIDE)
+    tensor = pool_products((down, down), (down, across), (across, across))
+    inverse = {
+        window: _local_inverse(smooth(tensor, window)) if window else _affine_inverse(tensor)
+        for window in set(windows)
+    }
     for window in windows:
         error = sample(moving, posed_maps(inverses, whole + local))
         np.subtract(fixed, error, out=error)
-        pull = GAIN * np.stack([pool(error * down), pool(error * across)], axis=1)
+        pull = GAIN * pool_products((error, down), (error, across))
         if window:
-            step = _local_step(smooth(tensor, window), smooth(pull, window))
+            step = np.einsum("ijkrc,kjrc->kirc", inverse[window], smooth(pull, window))
             local = smooth(local + step, STIFFNESS)
         else:
-            whole = whole + _affine_step(tensor, pull)
+            terms = (pull.reshape(len(pull), 2, -1) @ _AFFINE.T).reshape(-1, 1, 6) @ inverse[0]
+            whole = whole + (terms.reshape(-1, 2, 3) @ _AFFINE).reshape(pull.shape)
     return np.stack([whole, local], axis=1)
 
 
@@ -116,19 +130,17 @@ def nearest_poses(maps: Array, weights: Array, mirrored: Array) -> Array:
     return np.column_stack([np.angle(turn, deg=True), shift.real, shift.imag, scale])
 
 
-def _local_step(tensor: Array, pull: Array) -> Array:
-    damping = LOCAL_DAMPING * (tensor[0] + tensor[2]).mean() + 1e-9
-    down, mixed, across = tensor[0] + damping, tensor[1], tensor[2] + damping
-    inverse = np.array([[across, -mixed], [-mixed, down]]) / (down * across - mixed * mixed)
-    return (inverse * pull[:, None]).sum(axis=2)
+def _local_inverse(tensor: Array) -> Array:
+    damping = LOCAL_DAMPING * (tensor[:, 0] + tensor[:, 2]).mean(axis=(1, 2), keepdims=True) + 1e-9
+    down, mixed, across = tensor[:, 0] + damping, tensor[:, 1], tensor[:, 2] + damping
+    return np.array([[across, -mixed], [-mixed, down]]) / (down * across - mixed * mixed)
 
 
-def _affine_step(tensor: Array, pull: Array) -> Array:
-    down, mixed, across = (_AFFINE * tensor.reshape(3, 1, -1)) @ _AFFINE.T
-    normal = np.block([[down, mixed], [mixed, across]])
-    normal += (AFFINE_DAMPING * (down[0, 0] + across[0, 0]) + 1e-9) * np.eye(6, dtype="f4")
-    terms = (pull.reshape(len(pull), 2, -1) @ _AFFINE.T).reshape(-1, 6) @ np.linalg.inv(normal)
-    return (terms.reshape(-1, 2, 3) @ _AFFINE).reshape(pull.shape)
+def _affine_inverse(tensor: Array) -> Array:
+    blocks = (tensor.reshape(-1, 3, 1, GRID * GRID) * _AFFINE) @ _AFFINE.T
+    normal = blocks[:, [[0, 1], [1, 2]]].transpose(0, 1, 3, 2, 4).reshape(-1, 6, 6)
+    damping = AFFINE_DAMPING * (normal[:, :1, :1] + normal[:, 3:4, 3:4]) + 1e-9
+    return np.linalg.inv(normal + damping * np.eye(6, dtype="f4"))
 
 
 @cache

@@ -26,9 +26,9 @@ from slide_sequencer.model import Array
 LIMIT = 512 * 2**20
 #: The modules that records depend on.
 MEASURING = """
-    matching/canvas matching/description matching/evidence matching/flow matching/framing
-    matching/pose_search matching/similarity readers/display readers/resample
-    tissue/background tissue/ink
+    matching/canvas matching/comparing matching/description matching/evidence matching/flow
+    matching/framing matching/pose_search matching/similarity readers/display
+    readers/resample tissue/background tissue/ink
 """
 #: Records are looked up this many at a time, and measured and stored this many at a time.
 LOOKUP, PORTION = 900, 20_000

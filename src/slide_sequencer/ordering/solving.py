@@ -74,7 +74,6 @@ def solve(
         order,
         matching.unreadable | strangers,
         from_current=from_current,
-        duplicates={section for section, why in strangers.items() if why.startswith("foreign")},
     )
     solved = replace(result, arrangement=taken)
     solved, notes = assess_with_notes(solved, work=work)
