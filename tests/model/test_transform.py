@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slide_sequencer.model import Pose, Transform
+from slide_sequencer.model import Pose, Transform, Warp
 
 SHIFTS = st.floats(-50, 50)
 POSES = st.builds(Pose, st.floats(-180, 180), st.booleans(), SHIFTS, SHIFTS, st.floats(0.2, 5))
@@ -37,3 +39,17 @@ def test_levels_keep_the_corners_of_pixels_in_place(pose, own, level):
         transform.forward(corner - 0.5) + 0.5,
         atol=1e-9,
     )
+
+
+def test_a_warp_holds_both_ways_at_every_level():
+    offsets = np.random.default_rng(0).normal(0, 0.01, (7, 9, 2))
+    warp = Warp.from_offsets((0.1, 0, 0.9, 1), offsets)
+    transform = Transform.from_pose((301, 203), Pose(30, True, 5, -8), 1.5, warp)
+    points = np.random.default_rng(1).uniform(0, 1, (500, 2)) * (301, 203) - 0.5
+    placed = transform.forward(points)
+    assert np.abs(placed - replace(transform, warp=None).forward(points)).max() > 3
+    np.testing.assert_allclose(transform.inverse(placed), points, atol=1e-3)
+    reduced = transform.at_levels(2, 1).forward((points + 0.5) / 4 - 0.5)
+    np.testing.assert_allclose(reduced, (placed + 0.5) / 2 - 0.5, atol=1e-3)
+    top, left, bottom, right = transform.bounds()
+    assert ((placed >= (top, left)) & (placed <= (bottom, right))).all()

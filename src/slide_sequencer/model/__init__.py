@@ -8,9 +8,10 @@ from slide_sequencer.model.looks import Look
 from slide_sequencer.model.mask import MaskEdit, MaskSettings
 from slide_sequencer.model.part import Part
 from slide_sequencer.model.pose import Pose
-from slide_sequencer.model.result import Inputs, JoinScore, Move, Result, Run, Settings
+from slide_sequencer.model.result import Fit, Inputs, JoinScore, Move, Result, Run, Settings
 from slide_sequencer.model.section import Array, Pixels, Region, Section, SectionId, Series
 from slide_sequencer.model.transform import Transform
+from slide_sequencer.model.warp import Warp
 from slide_sequencer.model.work import Cancelled, InputError, Progress, Work
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Coat",
     "Constraints",
     "Drawing",
+    "Fit",
     "Gap",
     "HandPose",
     "InputError",
@@ -44,6 +46,7 @@ __all__ = [
     "Series",
     "Settings",
     "Transform",
+    "Warp",
     "Work",
     "join_of",
 ]

@@ -11,6 +11,10 @@ from slide_sequencer.model.looks import Look
 from slide_sequencer.model.mask import MaskSettings
 from slide_sequencer.model.pose import Pose
 from slide_sequencer.model.section import Section, SectionId, Series
+from slide_sequencer.model.warp import Warp
+
+#: The least and the greatest `Settings.stiffness`.
+STIFFNESS_RANGE = 0.25, 4.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,10 @@ class Settings:
         Micrometres per stack pixel as entered by the user, which overrides the files.
     aligned
         Whether the stack is shown and exported aligned.
+    elastic
+        Whether an aligned stack is warped too.
+    stiffness
+        How much the tissue resists warping, as a factor on the usual, within `STIFFNESS_RANGE`.
     labels
         Whether the sections are label images, whose values are never mixed; None recognises them.
     name, looks
@@ -44,6 +52,20 @@ class Settings:
     labels: bool | None = None
     name: str | None = None
     looks: Mapping[str, Look] = field(default_factory=dict, hash=False)
+    elastic: bool = False
+    stiffness: float = 1.0
+
+    @property
+    def warped(self) -> bool:
+        """Whether the stack is shown and exported with its warps."""
+        return self.aligned and self.elastic
+
+    def aligned_as(self, align: bool | None, elastic: bool | None) -> "Settings":
+        """Return them as a caller asks: `elastic` implies `align`, which alone is rigid."""
+        if align is None and elastic is None:
+            return self
+        aligned = bool(elastic or (self.aligned if align is None else align))
+        return replace(self, aligned=aligned, elastic=bool(elastic))
 
 
 @dataclass(frozen=True)
@@ -111,6 +133,27 @@ class Inputs(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Fit:
+    """What elastic alignment found.
+
+    Attributes
+    ----------
+    inputs, stiffness
+        What it was found for.
+    warps
+        By section; one that needs no warp is absent.
+    errors
+        By join, the mean distance in stack pixels between what its sections share: with the poses
+        alone, and with the warps too. A join whose sections share nothing is absent.
+    """
+
+    inputs: Inputs = field(repr=False)
+    stiffness: float
+    warps: Mapping[SectionId, Warp]
+    errors: Mapping[Join, tuple[float, float]]
+
+
+@dataclass(frozen=True)
 class Result:
     """All that is shown, saved and exported.
 
@@ -135,6 +178,8 @@ class Result:
         the first result that has any.
     drawings
         The Points, Shapes and Labels that were drawn on the stack.
+    fit
+        The warps and fit errors, which hold if the result `is_fitted`.
     """
 
     series: Series
@@ -147,6 +192,7 @@ class Result:
     run: Run | None = None
     assessed_for: Inputs | None = field(default=None, repr=False)
     drawings: tuple[Drawing, ...] = ()
+    fit: Fit | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.assessed_for is None and (self.scores or self.poses):
@@ -183,11 +229,19 @@ class Result:
             and self.poses.keys() >= set(arrangement.placed)
         )
 
+    @property
+    def is_fitted(self) -> bool:
+        """Whether it is assessed, and `fit` was found for these `inputs` and this stiffness."""
+        found = self.fit and (self.fit.inputs, self.fit.stiffness)
+        return self.is_assessed and found == (self.inputs, self.settings.stiffness)
+
     def without_stale(self) -> "Result":
-        """Return the result with no scores and poses if they are stale, or else as it is."""
-        if not self.is_stale:
-            return self
-        return replace(self, scores={}, poses={}, unsure_faces=frozenset(), assessed_for=None)
+        """Return the result without those of its scores, poses and warps that are stale."""
+        if self.is_stale:
+            return replace(
+                self, scores={}, poses={}, unsure_faces=frozenset(), assessed_for=None, fit=None
+            )
+        return replace(self, fit=None) if self.fit and not self.is_fitted else self
 
     @property
     def sections(self) -> list[Section]:
@@ -241,6 +295,20 @@ class Result:
     def aligned_pose(self, section: SectionId) -> Pose:
         """Return the aligned pose of a section, or its unaligned pose until it has one."""
         return self.poses.get(section) or self.arrangement.unaligned_pose(section)
+
+    @property
+    def shown_warps(self) -> Mapping[SectionId, Warp]:
+        """The warps with which the stack shows its sections."""
+        return self.fit.warps if self.fit and self.settings.warped else {}
+
+    def fit_error(self, join: Join) -> float | None:
+        """Return how far apart the aligned sections of a join lie, if that is known.
+
+        It is in micrometres if there is a `pixel_size`, or else in stack pixels. It counts the
+        warps if they are shown.
+        """
+        errors = self.fit and self.fit.errors.get(join)
+        return errors[self.settings.warped] * (self.pixel_size or 1) if errors else None
 
     def shown_pose(self, section: SectionId) -> Pose:
         """Return the pose in which the stack shows a section."""

@@ -28,6 +28,13 @@ def assess(result: Result, *, work: Work | None = None) -> Result:
     return assess_with_notes(result, work=work)[0]
 
 
+def up_to_date(result: Result, *, work: Work | None = None) -> Result:
+    """Return the result with nothing stale, and with the poses and warps that its stack shows."""
+    if result.is_stale or (result.settings.aligned and not result.is_assessed):
+        result = assess(result, work=work)
+    return result.without_stale()
+
+
 def assess_with_notes(
     result: Result, *, work: Work | None = None
 ) -> tuple[Result, tuple[str, ...]]:

@@ -27,7 +27,7 @@ class Geometry:
         poses = result.poses if result.settings.aligned else {}
         canvas = self.shape[1:], id(result.series), frozenset(arrangement.aside)
         by_hand = arrangement.hand_poses, arrangement.orientation, result.settings.labels
-        return canvas, poses, by_hand
+        return canvas, poses, result.shown_warps, by_hand
 
     @cached_property
     def keys(self) -> list[Plane]:

@@ -240,7 +240,7 @@ class Project:
 
 
 def _work(result: Result) -> tuple[object, ...]:
-    settings = replace(result.settings, aligned=False)
+    settings = replace(result.settings, aligned=False, elastic=False)
     return result.series.sections, result.arrangement, settings, result.drawings
 
 

@@ -20,6 +20,12 @@ MOST_BYTES = 192 * 2**20
 MOST_WASTE = 3
 #: Dividing a read of fewer bytes saves nothing.
 LEAST_BYTES = 2**20
+#: A warp is evaluated at least this often between two of its nodes, and at least at every so many
+#: pixels, and is interpolated in between.
+PER_NODE, WIDEST_STEP = 4, 16
+
+Sampler = Callable[..., Array]
+"""Resamples a part of the section into a block, given OpenCV's interpolation and border."""
 
 
 @dataclass(frozen=True)
@@ -61,18 +67,22 @@ class Drawing:
             pixels = self.read(source)
             for block in _blocks(part):
                 if under := self.transform.source(block):
-                    matrix = self.transform.matrix[:2]
-                    matrix[:, 2] = self.transform.forward(_start(under)) - _start(block)
-                    shown = pixels[_within(under, source)]
-                    self._resample(shown, matrix, plane[_within(block, region)])
+                    shown, sample = pixels[_within(under, source)], self._sampler(block, under)
+                    drawn = plane[_within(block, region)]
+                    if not all(self.labels):
+                        _interpolate(shown, sample, drawn)
+                    if any(self.labels):
+                        _take_nearest(shown, sample, drawn, self.labels)
         return plane
 
-    def _resample(self, pixels: Array, matrix: Array, block: Array) -> None:
-        matrix = matrix[np.ix_((1, 0), (1, 0, 2))]  # OpenCV counts columns first.
-        if not all(self.labels):
-            _interpolate(pixels, matrix, block)
-        if any(self.labels):
-            _take_nearest(pixels, matrix, block, self.labels)
+    def _sampler(self, block: Region, under: Region) -> Sampler:
+        if self.transform.warp:
+            places = _places(self.transform, block, _start(under))
+            return lambda image, how, **border: cv2.remap(image, places, None, how, **border)
+        matrix = self.transform.matrix[:2]
+        matrix[:, 2] = self.transform.forward(_start(under)) - _start(block)
+        matrix, size = matrix[np.ix_((1, 0), (1, 0, 2))], area(block)[::-1]  # columns first
+        return lambda image, how, **border: cv2.warpAffine(image, matrix, size, None, how, **border)
 
     def _copy(self, region: Region) -> Array:
         source = self.transform.source(region)
@@ -115,30 +125,40 @@ def filled(shape: tuple[int, int], values: Array) -> Array:
     return plane
 
 
-def _interpolate(pixels: Array, matrix: Array, block: Array) -> None:
-    size = block.shape[1::-1]
-    inside = cv2.warpAffine(
-        np.ones(pixels.shape[:2], np.uint8), matrix, size, flags=cv2.INTER_NEAREST
-    )
+def _places(transform: Transform, block: Region, origin: tuple[int, int]) -> Array:
+    """Return the column and row, counted from `origin`, that each pixel of a block shows."""
+    warp = transform.warp
+    assert warp is not None
+    nodes = np.ptp(np.reshape(warp.box, (2, 2)), axis=0) * transform.shape / warp.shape
+    step = int(np.clip(nodes.min() * transform.scale / PER_NODE, 1, WIDEST_STEP))
+    # The lattice is the stack's own, so that blocks meet without a seam.
+    cells = [np.arange(axis.start // step - 1, axis.stop // step + 2) for axis in block]
+    lattice = np.stack(np.meshgrid(*cells, indexing="ij"), axis=-1) * step + (step - 1) / 2
+    coarse = (transform.inverse(lattice) - origin)[..., ::-1].astype(np.float32)
+    top, left = (axis.start % step + step for axis in block)
+    rows, columns = area(block)
+    return cv2.resize(coarse, None, fx=step, fy=step)[top : top + rows, left : left + columns]
+
+
+def _interpolate(pixels: Array, sample: Sampler, block: Array) -> None:
+    inside = sample(np.ones(pixels.shape[:2], np.uint8), cv2.INTER_NEAREST)
     native = pixels.dtype in OPENCV_TYPES
     for first in range(0, pixels.shape[2], OPENCV_CHANNELS):
         group = np.s_[..., first : first + OPENCV_CHANNELS]
         values = np.ascontiguousarray(pixels[group], None if native else np.float64)
         # The section's edge is not mixed with the padding, which was never measured.
-        drawn = cv2.warpAffine(values, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+        drawn = sample(values, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         if not inside.all():
             drawn = cv2.copyTo(drawn, inside, block[group].astype(drawn.dtype, order="C"))
         drawn = drawn.reshape(block[group].shape)
         block[group] = drawn if native else cast(drawn, block.dtype)
 
 
-def _take_nearest(pixels: Array, matrix: Array, block: Array, chosen: tuple[bool, ...]) -> None:
+def _take_nearest(pixels: Array, sample: Sampler, block: Array, chosen: tuple[bool, ...]) -> None:
     # Moving the pixels' numbers in place of their values is exact in every type.
     rows, columns, channels = pixels.shape
     numbers = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
-    numbers = cv2.warpAffine(
-        numbers, matrix, block.shape[1::-1], flags=cv2.INTER_NEAREST, borderValue=-1
-    )
+    numbers = sample(numbers, cv2.INTER_NEAREST, borderValue=-1)
     taken = pixels.reshape(-1, channels).take(numbers, axis=0)
     np.copyto(block, taken, where=(numbers[..., None] >= 0) & chosen)
 

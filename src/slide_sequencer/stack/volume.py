@@ -230,7 +230,8 @@ class Stack:
         pose, scale = self.result.shown_pose(section.id), self._shift_scale
         if scale != 1:
             pose = replace(pose, shift_y=pose.shift_y * scale, shift_x=pose.shift_x * scale)
-        return Transform.from_pose(section.shape, pose, self._scale(section))
+        warp = self.result.shown_warps.get(section.id)
+        return Transform.from_pose(section.shape, pose, self._scale(section), warp)
 
     def _canvas(self, sections: list[Section]) -> tuple[int, int]:
         result = self.result
