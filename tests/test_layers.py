@@ -22,6 +22,7 @@ LAYERS = [
     "project",
     "api",
     "exports",
+    "mapping",
     "saving",
     "stack",
     "ordering",

@@ -1,6 +1,17 @@
-from .api import export, open, order, save, score
+from .api import export, map, open, order, save, score
 from .model import Cancelled, InputError, Result
 from .stack import Stack
 
-__all__ = ["Cancelled", "InputError", "Result", "Stack", "export", "open", "order", "save", "score"]
+__all__ = [
+    "Cancelled",
+    "InputError",
+    "Result",
+    "Stack",
+    "export",
+    "map",
+    "open",
+    "order",
+    "save",
+    "score",
+]
 __version__: str

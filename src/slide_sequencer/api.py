@@ -1,5 +1,6 @@
 """Open, order and export a series without a window."""
 
+import math
 import os
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -8,10 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from slide_sequencer import exports, saving
 from slide_sequencer.model import InputError, Progress, Result, Series, Work
+from slide_sequencer.model.result import STIFFNESS_RANGE
 from slide_sequencer.readers import read_series
 from slide_sequencer.solvers import DEFAULT_SOLVER
+from slide_sequencer.stack import Stack
 
 if TYPE_CHECKING:
+    from slide_sequencer.mapping.carrying import Mapped
     from slide_sequencer.ordering.scoring import Agreement
 
 PathLike = str | os.PathLike[str]
@@ -128,6 +132,8 @@ def export(
     *,
     format: str | None = None,
     align: bool | None = None,
+    elastic: bool | None = None,
+    stiffness: float | None = None,
     pixel_size: float | None = None,
     spacing: float | None = None,
     interval: int | None = None,
@@ -149,8 +155,11 @@ def export(
     format
         ``ome-tiff``, ``imagej``, ``ome-zarr``, ``nifti``, ``sections``, ``files``,
         ``quicknii``, ``sheet`` or ``table``; by default, the name of `out` tells it.
-    align
-        Lay each section on its neighbours; by default, as the result's settings say.
+    align, elastic
+        Lay each section on its neighbours: rigidly, or with warps too. Without either, the
+        result's settings decide.
+    stiffness
+        How much the tissue resists warping, from 0.25 to 4 times the usual.
     pixel_size, spacing
         Micrometres per pixel and between planes, in place of what the result has.
     interval
@@ -177,20 +186,73 @@ def export(
     InputError
         If the format cannot hold the data or the export fails. Nothing has then changed.
     """
-    for name, value in (("pixel size", pixel_size), ("spacing", spacing), ("interval", interval)):
-        if value is not None and not 1e-6 <= value <= 1e6:
-            raise InputError(f"The {name} is {value}; it must be above 0 and at most a million.")
     result = open(source, executor=executor, progress=progress)
-    result = _with_settings(
-        result, aligned=align, pixel_size=pixel_size, interval=interval, labels=labels
-    )
-    if spacing is not None:
-        result = _with_settings(result, thickness=spacing / result.settings.interval)
+    result = _framed(result, align, elastic, stiffness, pixel_size, spacing, interval)
+    result = _with_settings(result, labels=labels)
     checked = exports.Export(
         result, out, format=format, downsample=downsample, compression=compression
     )
     checked.write(overwrite=overwrite, work=Work(executor, progress))
     return checked
+
+
+def map(
+    source: Any,
+    points: PathLike,
+    out: PathLike,
+    *,
+    inverse: bool = False,
+    align: bool | None = None,
+    elastic: bool | None = None,
+    stiffness: float | None = None,
+    pixel_size: float | None = None,
+    spacing: float | None = None,
+    interval: int | None = None,
+    downsample: float = 1,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> "Mapped":
+    """Carry points from the sections' files into the stack, or back.
+
+    Parameters
+    ----------
+    source
+        A result, or anything that `open` takes.
+    points
+        A table with the columns ``file``, ``x`` and ``y``, and ``part`` where a file holds several
+        scenes or frames. Coordinates are pixels, with (0, 0) at the centre of the top left one.
+    out
+        The table to make. An earlier one of that name is kept as a copy.
+    inverse
+        The points are in the stack, and go to the files. ``position`` can stand for ``file``.
+    align, elastic, stiffness, pixel_size, spacing, interval, downsample
+        The stack is the one that `export` writes with these.
+    executor, progress
+        As in `open`.
+
+    Returns
+    -------
+    Mapped
+        With the `paths` that were written, and `notes` that name all that was not mapped.
+
+    Raises
+    ------
+    InputError
+        If the points cannot be read, or none belongs to a section of the stack.
+    """
+    from slide_sequencer.mapping.carrying import check_out, read_marks, write_marks
+    from slide_sequencer.ordering import up_to_date
+
+    _refuse_spreadsheet(points)
+    points, out = (Path(path).expanduser().absolute() for path in (points, out))
+    result = open(source, executor=executor, progress=progress)
+    result = _framed(result, align, elastic, stiffness, pixel_size, spacing, interval)
+    if not 1 <= downsample < math.inf:
+        raise InputError(f"The size cannot be reduced by {downsample}: use 1 or more.")
+    marks = read_marks(points, result, inverse=inverse)
+    check_out(marks, result, out)
+    result = up_to_date(result, work=Work(executor, progress))
+    return write_marks(marks, Stack(result, downsample=downsample), out)
 
 
 def save(result: Result, path: PathLike) -> Path | None:
@@ -244,9 +306,36 @@ def score(result: Result, reference: Result | PathLike) -> "Agreement":
 def _is_saved_work(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike) or Path(source).is_dir():
         return False
-    if os.fspath(source).lower().endswith((".xlsx", ".xls", ".ods", ".numbers")):
-        raise InputError(f"{Path(source).name} is a spreadsheet's own file. Save it as CSV.")
+    _refuse_spreadsheet(source)
     return saving.is_table(source) or saving.is_project(source)
+
+
+def _refuse_spreadsheet(path: PathLike) -> None:
+    if os.fspath(path).lower().endswith((".xlsx", ".xls", ".ods", ".numbers")):
+        raise InputError(f"{Path(path).name} is a spreadsheet's own file. Save it as CSV.")
+
+
+def _framed(
+    result: Result,
+    align: bool | None,
+    elastic: bool | None,
+    stiffness: float | None,
+    pixel_size: float | None,
+    spacing: float | None,
+    interval: int | None,
+) -> Result:
+    """Return a result with the settings that decide where its sections lie in the stack."""
+    for name, value in (("pixel size", pixel_size), ("spacing", spacing), ("interval", interval)):
+        if value is not None and not 1e-6 <= value <= 1e6:
+            raise InputError(f"The {name} is {value}; it must be above 0 and at most a million.")
+    least, most = STIFFNESS_RANGE
+    if stiffness is not None and not least <= stiffness <= most:
+        raise InputError(f"The stiffness is {stiffness}; it must be from {least:g} to {most:g}.")
+    result = replace(result, settings=result.settings.aligned_as(align, elastic))
+    result = _with_settings(result, stiffness=stiffness, pixel_size=pixel_size, interval=interval)
+    if spacing is not None:
+        result = _with_settings(result, thickness=spacing / result.settings.interval)
+    return result
 
 
 def _with_settings(result: Result, **changes: Any) -> Result:

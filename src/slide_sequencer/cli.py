@@ -21,6 +21,7 @@ COMMANDS = f"""\
 commands, which need no window:
   {PROGRAM} order INPUT... --out order.csv   find the order and write the order table
   {PROGRAM} export order.csv OUT             write the stack, a folder or a contact sheet
+  {PROGRAM} map order.csv POINTS --out FILE  carry points into the stack, or back
 
 Each has its own --help."""
 
@@ -28,7 +29,11 @@ Each has its own --help."""
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    commands = {"order": (_parse_order, _order), "export": (_parse_export, _export)}
+    commands = {
+        "order": (_parse_order, _order),
+        "export": (_parse_export, _export),
+        "map": (_parse_map, _map),
+    }
     if words and words[0] in commands:
         parse, run = commands[words.pop(0)]
     else:
@@ -69,7 +74,7 @@ def _window(options: argparse.Namespace) -> None:
     from slide_sequencer.model import InputError
 
     if options.path and not options.path.exists():
-        raise InputError(f"{options.path} does not exist. The commands are order and export.")
+        raise InputError(f"{options.path} does not exist. The commands are order, export and map.")
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, displays)):
         raise InputError("There is no display for the window. Use order and export without one.")
@@ -225,7 +230,7 @@ def _parse_export(words: list[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("source", metavar="TABLE", help="an order table or project file, or images as they lie")
+    add("source", metavar="WORK", help="an order table or project file, or images as they lie")
     add("out", metavar="OUT", help="the file or folder to make")
     add(
         "--format",
@@ -233,15 +238,7 @@ def _parse_export(words: list[str]) -> argparse.Namespace:
         help="ome-tiff (.ome.tif), imagej, ome-zarr (.ome.zarr), nifti (.nii.gz), sheet (.pdf, "
         ".png) or table (.csv); sections, files or quicknii for a folder (default: by OUT's name)",
     )
-    add(
-        "--align",
-        action=argparse.BooleanOptionalAction,
-        help="lay each section on its neighbours (default: as the table says, usually not)",
-    )
-    add("--spacing", metavar="UM", type=float, help="micrometres between planes")
-    add("--pixel-size", metavar="UM", type=float, help="micrometres per pixel, before reducing")
-    add("--interval", metavar="N", type=int, help="one section in N was imaged")
-    add("--downsample", metavar="N", type=float, default=1, help="reduce the size N times")
+    _add_frame_options(parser)
     add(
         "--labels",
         action=argparse.BooleanOptionalAction,
@@ -266,6 +263,48 @@ def _export(options: argparse.Namespace) -> None:
         done = api.export(**vars(options), progress=progress)
     _say(*done.notes)
     _say(*(f"Wrote {path}" for path in done.paths), stream=sys.stdout)
+
+
+def _parse_map(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        f"{PROGRAM} map",
+        description="Carry points from the sections into the stack that export writes with the "
+        "same options, or back.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("source", metavar="WORK", help="an order table or project file, or images as they lie")
+    add("points", metavar="POINTS", help="a table with the columns file, x and y, in pixels")
+    add("--out", metavar="FILE", required=True, help="the table to make")
+    add("--inverse", action="store_true", help="from the stack to the sections")
+    _add_frame_options(parser)
+    return parser.parse_args(words)
+
+
+def _map(options: argparse.Namespace) -> None:
+    from slide_sequencer import api
+
+    with _progress() as progress:
+        options.source = api.open(options.source, progress=progress)
+        _say(*options.source.series.notices)
+        done = api.map(**vars(options), progress=progress)
+    _say(*done.notes)
+    _say(*(f"Wrote {path}" for path in done.paths), stream=sys.stdout)
+
+
+def _add_frame_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("where the sections lie in the stack").add_argument
+    add(
+        "--align",
+        action=argparse.BooleanOptionalAction,
+        help="lay each section rigidly on its neighbours (default: as saved, usually not)",
+    )
+    add("--elastic", action="store_true", default=None, help="align, and warp too")
+    add("--stiffness", metavar="X", type=float, help="resists warping: 0.25 to 4 (default: 1)")
+    add("--spacing", metavar="UM", type=float, help="micrometres between planes")
+    add("--pixel-size", metavar="UM", type=float, help="micrometres per pixel, before reducing")
+    add("--interval", metavar="N", type=int, help="one section in N was imaged")
+    add("--downsample", metavar="N", type=float, default=1, help="reduce the size N times")
 
 
 @contextmanager

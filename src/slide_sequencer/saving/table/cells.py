@@ -5,7 +5,7 @@ import io
 import locale
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -146,13 +146,55 @@ def _is_respelled(text: str, written: str) -> bool:
     return any(math.isclose(value, number * 10.0 ** min(n, 99), rel_tol=tolerance) for n in counts)
 
 
+@dataclass(frozen=True)
+class Cells:
+    """A table as it was read.
+
+    Attributes
+    ----------
+    lines
+        Those that are not blank, by their number in a spreadsheet, each as long as the `header`.
+    """
+
+    path: Path
+    header_number: int
+    header: list[str]
+    lines: dict[int, list[str]]
+    delimiter: str
+
+    def rows(self, only: Collection[str] | None = None) -> list[Row]:
+        """Return the rows with all columns or `only` some, which must differ in their names."""
+        names = list(map(column_name, self.header))
+        wanted = [(name, i) for i, name in enumerate(names) if only is None or name in only]
+        if repeated := [name for name, _ in wanted if name and names.count(name) > 1]:
+            raise InputError(
+                f"{self.path.name}, row {self.header_number}: "
+                f"two columns are named '{repeated[0]}'."
+            )
+        return [
+            Row(self.path, number, named, _written(named) if only is None else {}, self.delimiter)
+            for number, line in self.lines.items()
+            for named in [{name: line[index].strip() for name, index in wanted}]
+        ]
+
+
+def column_name(cell: str) -> str:
+    """Return the name by which a column is known, however its header is spelt."""
+    return re.sub(r"[\s-]+", "_", cell.strip().casefold())
+
+
 def read_rows(path: Path, key: str) -> list[Row]:
-    """Return the rows that are not blank, below the first row that has the column `key`.
+    """Return the rows of an order table, as `read_cells` finds them."""
+    return read_cells(path, key, "an order table").rows()
+
+
+def read_cells(path: Path, key: str, kind: str) -> Cells:
+    """Read the table that starts at the first row with the column `key`.
 
     Raises
     ------
     InputError
-        If the file cannot be read or has no such column.
+        If the file cannot be read or has no such column, and so is not of this `kind`.
     """
     from charset_normalizer import from_bytes
 
@@ -169,30 +211,24 @@ def read_rows(path: Path, key: str) -> list[Row]:
             )
         except csv.Error:
             continue
-        for number, line in enumerate(lines, 1):
-            header = [re.sub(r"[\s-]+", "_", cell.strip().casefold()) for cell in line]
-            if key in header:
-                return _rows(path, header, lines[number:], number + 1, delimiter)
-    raise InputError(
-        f"{path.name} is not an order table: it must be CSV, with a column named '{key}'."
-    )
+        for number, header in enumerate(lines, 1):
+            if key in map(column_name, header):
+                below = dict(_filled(path, len(header), lines[number:], number + 1, delimiter))
+                return Cells(path, number, header, below, delimiter)
+    raise InputError(f"{path.name} is not {kind}: it must be CSV, with a column named '{key}'.")
 
 
-def _rows(
-    path: Path, header: list[str], lines: list[list[str]], first: int, delimiter: str
-) -> list[Row]:
-    if repeated := [name for name in header if name and header.count(name) > 1]:
-        raise InputError(f"{path.name}, row {first - 1}: two columns are named '{repeated[0]}'.")
-    rows = []
+def _filled(
+    path: Path, width: int, lines: list[list[str]], first: int, delimiter: str
+) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(lines, first):
-        cells = [cell.strip() for cell in line] + [""] * (len(header) - len(line))
-        named = dict(zip(header, cells, strict=False))
-        row = Row(path, number, named, _written(named), delimiter)
-        if any(cells[len(header) :]):
-            raise row.error(f"it has more cells than the header. Quote text with '{delimiter}'.")
-        if any(cells):
-            rows.append(row)
-    return rows
+        if any(map(str.strip, line[width:])):
+            raise InputError(
+                f"{path.name}, row {number}: it has more cells than the header. "
+                f"Quote text with '{delimiter}'."
+            )
+        if any(map(str.strip, line)):
+            yield number, line[:width] + [""] * (width - len(line))
 
 
 def _written(cells: dict[str, str]) -> dict[str, str]:

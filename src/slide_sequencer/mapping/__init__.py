@@ -1,0 +1,1 @@
+"""Carries points, outlines and other images of the sections into the stack, and back."""
