@@ -1,5 +1,5 @@
 from .api import export, map, open, order, save, score
-from .model import Cancelled, InputError, Result
+from .model import Cancelled, InputError, Result, edits
 from .stack import Stack
 
 __all__ = [
@@ -7,6 +7,7 @@ __all__ = [
     "InputError",
     "Result",
     "Stack",
+    "edits",
     "export",
     "map",
     "open",

@@ -1,15 +1,19 @@
 """Give the sections of an order rigid poses that agree along the series."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from slide_sequencer.alignment.chaining import chain, earlier_positions
 from slide_sequencer.alignment.faces import REACH, find_faces
+from slide_sequencer.alignment.landmarks import ENOUGH, rigid_step
 from slide_sequencer.matching.canvas import SIDE
 from slide_sequencer.matching.evidence import Evidence
+from slide_sequencer.matching.framing import Frame
 from slide_sequencer.matching.pose_search import AS_MOUNTED, FACE_DOWN, FACE_UP, UPRIGHT
 from slide_sequencer.model import Array, Pose, Result, SectionId, Work
+from slide_sequencer.model.by_hand import honour
 
 #: A series was mounted upright if this share of its joins needs no more than `UPRIGHT`.
 MOSTLY_UPRIGHT = 0.7
@@ -22,6 +26,9 @@ FACE_ODDS, FACE_NOISE = 30.0, 0.04
 SURE_FIT, POOR_FIT_NOISE = 2.0, 0.12
 #: No single pair gives higher log odds than this.
 MOST_ODDS = 12.0
+#: Landmarks count as a fit and as log odds that no images outweigh. They tell the face if they
+#: miss by `FACE_MISS` of their spread more in one than in the other, so not when in a line.
+LANDMARK_FIT, LANDMARK_ODDS, FACE_MISS = 25.0, 100.0, 0.25
 
 
 def align(
@@ -34,27 +41,59 @@ def align(
     best = np.nan_to_num(fits).max(axis=2)
     noise = FACE_NOISE + POOR_FIT_NOISE * np.maximum(SURE_FIT - best, 0)
     odds = np.sign(lead) * np.clip(FACE_ODDS * (np.abs(lead) - noise), 0, MOST_ODDS)
-    mirrored, unsure = find_faces(odds / np.arange(1, REACH + 1))
+    odds /= np.arange(1, REACH + 1)
+    frames = [evidence.frames[index] for index in order]
+    for at, lag, (step, misses) in _landmark_steps(result, frames):
+        fits[at, lag], steps[at, lag] = LANDMARK_FIT, step
+        if misses.max() > misses.min() + FACE_MISS:
+            odds[at, lag] = np.sign(misses[1] - misses[0]) * LANDMARK_ODDS
+    mirrored, unsure = find_faces(odds)
+    faces = {section: hand.mirrored for section, hand in arrangement.hand_poses.items()}
+    faces |= {section: each.pose.mirrored for section, each in arrangement.placements.items()}
+    if (locked := arrangement.reference) and locked.section in ids:
+        at, faces[locked.section] = ids.index(locked.section), locked.pose.mirrored
+        if locked.section not in {*arrangement.hand_poses, *arrangement.placements}:
+            mirrored ^= mirrored[at] != locked.pose.mirrored  # Its face is the stack's.
     for at, section in enumerate(ids):
-        if hand := arrangement.hand_poses.get(section):
-            mirrored[at], unsure[at] = hand.mirrored, False
+        if section in faces:
+            mirrored[at], unsure[at] = faces[section], False
 
     turned = mirrored[:, None] != mirrored[earlier_positions(len(order))]
     fits, steps = _pick(fits, turned), _pick(steps, turned)
     fits[1:, 0] = np.nan_to_num(fits[1:, 0])  # A face that the user chose has the search's pose.
     angles, shifts = chain(fits, steps, mirrored, upright=upright)
 
-    poses = {}
-    for at, section in enumerate(ids):
-        frame, hand = evidence.frames[order[at]], arrangement.hand_poses.get(section)
+    fitted, by_hand = {}, {}
+    for at, (section, frame) in enumerate(zip(ids, frames, strict=True)):
         scale = result.series.scale(frame.view.section)
         middle = np.divide(frame.view.section.shape, 2) - frame.centre
         down, across = (middle * scale).tolist()
         shift = complex(shifts[at]) * frame.span * frame.scale * scale / SIDE
-        angle = hand.angle if hand and hand.angle is not None else float(angles[at])
-        pose = Pose(angle, bool(mirrored[at]), shift.real, shift.imag, frame.scale)
-        poses[section] = arrangement.orientation @ pose @ Pose(shift_y=down, shift_x=across)
+        pose = Pose(float(angles[at]), bool(mirrored[at]), shift.real, shift.imag, frame.scale)
+        fitted[section] = pose @ Pose(shift_y=down, shift_x=across)
+        if (hand := arrangement.hand_poses.get(section)) and hand.angle is not None:
+            by_hand[section] = hand.angle, (-down, -across)
+    corrected = honour(fitted, arrangement.placements, arrangement.reference, by_hand)
+    poses = {section: arrangement.orientation @ pose for section, pose in corrected.items()}
     return poses, [ids[at] for at in np.flatnonzero(unsure).tolist()]
+
+
+def _landmark_steps(
+    result: Result, frames: Sequence[Frame]
+) -> Iterator[tuple[int, int, tuple[Array, Array]]]:
+    """Yield the position, lag and `rigid_step` of each pair of sections with enough landmarks."""
+    places = {frame.view.section.id: at for at, frame in enumerate(frames)}
+    marked = (each.sections for each in result.arrangement.landmarks)
+    counts = Counter(tuple(sorted(places.get(s, -1) for s in pair)) for pair in marked)
+    for (before, at), count in counts.items():
+        if count >= ENOUGH and before >= 0 and 0 < at - before <= REACH:
+            pair = frames[before], frames[at]
+            points = result.landmarks(*(frame.view.section.id for frame in pair)).swapaxes(0, 1)
+            on_canvas = (
+                (own + 0.5 - frame.centre) * SIDE / frame.span
+                for own, frame in zip(points, pair, strict=True)
+            )
+            yield at, at - before - 1, rigid_step(*on_canvas)
 
 
 def _pick(by_face: Array, turned: Array) -> Array:

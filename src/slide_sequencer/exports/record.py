@@ -20,6 +20,7 @@ def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str
     """Return the record of an export whose `files` are given by their final names."""
     result, run = stack.result, stack.result.run
     arrangement = result.arrangement
+    locked = arrangement.reference and result.series.by_id.get(arrangement.reference.section)
     facts = {
         "Software": f"napari-slide-sequencer {__version__}",
         "Date": datetime.now().astimezone().isoformat(" ", "seconds"),
@@ -37,6 +38,9 @@ def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str
         "Joins confirmed": len(arrangement.confirmed),
         "Joins still doubtful": doubtful_joins(result),
         "Sections mirrored or turned by hand": len(arrangement.hand_poses),
+        "Sections placed by hand": len(arrangement.placements) or None,
+        "Pairs of landmarks": len(arrangement.landmarks) or None,
+        "Locked as the reference": locked and locked.name,
         "Aligned": _yes(result.settings.aligned),
         "Reduced by a factor of": f"{stack.downsample:g}",
         "Pixel size of the stack": _micrometres(stack.pixel_size),

@@ -1,6 +1,7 @@
 """The frozen values that every other layer passes around."""
 
 from slide_sequencer.model.arrangement import Arrangement, HandPose, Join, join_of
+from slide_sequencer.model.by_hand import Landmark, Placement, Reference
 from slide_sequencer.model.channels import Channel
 from slide_sequencer.model.constraints import Constraints
 from slide_sequencer.model.drawing import Coat, Drawing, Gap, Plane
@@ -29,15 +30,18 @@ __all__ = [
     "Inputs",
     "Join",
     "JoinScore",
+    "Landmark",
     "Look",
     "MaskEdit",
     "MaskSettings",
     "Move",
     "Part",
     "Pixels",
+    "Placement",
     "Plane",
     "Pose",
     "Progress",
+    "Reference",
     "Region",
     "Result",
     "Run",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from slide_sequencer.model.by_hand import Landmark, Placement, Reference
 from slide_sequencer.model.mask import MaskEdit
 from slide_sequencer.model.pose import Pose
 from slide_sequencer.model.section import SectionId, Series
@@ -51,6 +52,12 @@ class Arrangement:
         The names of stains that the user gave, which overrule those that were found.
     gaps
         The index in `order` of the gap that keeps the place of a section set aside.
+    placements
+        Sections that were laid on their neighbours by hand, which shows only when aligned.
+    landmarks
+        Pairs of points that alignment brings together.
+    reference
+        The section that is locked.
     """
 
     order: tuple[SectionId | None, ...]
@@ -64,6 +71,9 @@ class Arrangement:
     masks: Mapping[SectionId, MaskEdit] = field(default_factory=dict)
     stains: Mapping[SectionId, str] = field(default_factory=dict)
     gaps: Mapping[SectionId, int] = field(default_factory=dict)
+    placements: Mapping[SectionId, Placement] = field(default_factory=dict)
+    landmarks: tuple[Landmark, ...] = ()
+    reference: Reference | None = None
 
     @classmethod
     def as_read(cls, series: Series) -> "Arrangement":
@@ -88,6 +98,10 @@ class Arrangement:
     def joins(self) -> tuple[Join, ...]:
         """The joins of `placed`, in order; a join reaches across gaps."""
         return tuple(join_of(a, b) for a, b in pairwise(self.placed))
+
+    def is_locked(self, section: SectionId | None) -> bool:
+        """Whether a section is the reference."""
+        return self.reference is not None and self.reference.section == section
 
     def unaligned_pose(self, section: SectionId) -> Pose:
         """Return the user's own flips and turns of a section, with no alignment."""

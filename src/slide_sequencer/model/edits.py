@@ -1,22 +1,30 @@
 """The user's edits, as pure functions from one arrangement to the next.
 
 Indices point into ``arrangement.order``. A boundary is the place before the entry with that
-index, from 0 to ``len(order)``, counted before anything is taken out.
+index, from 0 to ``len(order)``, counted before anything is taken out. The edits that
+need to know where the sections lie take the whole result. `Result.edited` takes the outcome.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise, zip_longest
+from math import isfinite
 
 from natsort import natsort_keygen, ns
 
 from slide_sequencer.model.arrangement import Arrangement, HandPose, Join, join_of
+from slide_sequencer.model.by_hand import Landmark, Placement, Point, Reference
 from slide_sequencer.model.mask import MaskEdit
 from slide_sequencer.model.pose import Pose
+from slide_sequencer.model.result import Result
 from slide_sequencer.model.section import SectionId, Series
 from slide_sequencer.model.work import InputError
 
 _MIRROR = Pose(mirrored=True)
+#: A placed section is tied to this many on either side, as some may be edited or leave the stack.
+_TIES = 3
+#: The least and the most by which a section can be scaled.
+SCALES = 0.1, 10.0
 
 
 def with_order(arrangement: Arrangement, places: Iterable[SectionId | None]) -> Arrangement:
@@ -228,7 +236,7 @@ def mirror(
     for section, pose in _before_orientation(arrangement, indices, _MIRROR, shown).items():
         free = hand_poses.get(section, HandPose()).angle is None
         hand_poses[section] = HandPose(pose.mirrored, None if free else pose.angle)
-    return replace(arrangement, hand_poses=hand_poses)
+    return _carried(replace(arrangement, hand_poses=hand_poses), indices, _MIRROR)
 
 
 def turn(
@@ -238,21 +246,154 @@ def turn(
     *,
     shown: Callable[[SectionId], Pose] | None = None,
 ) -> Arrangement:
-    """Turn sections, or all of them, anticlockwise as displayed; `shown` as in `mirror`."""
+    """Turn sections, or all of them, anticlockwise as displayed; `shown` as in `mirror`.
+
+    In the aligned stack, each turns about the middle of its tissue.
+    """
     if indices is None:
         return replace(arrangement, orientation=_tidy(Pose(degrees) @ arrangement.orientation))
     poses = _before_orientation(arrangement, indices, Pose(degrees), shown)
     turned = {section: HandPose(pose.mirrored, pose.angle) for section, pose in poses.items()}
-    return replace(arrangement, hand_poses={**arrangement.hand_poses, **turned})
+    arrangement = replace(arrangement, hand_poses={**arrangement.hand_poses, **turned})
+    return _carried(arrangement, indices, Pose(degrees))
+
+
+def adjust(
+    result: Result,
+    index: int,
+    *,
+    shift: Point = (0, 0),
+    degrees: float = 0,
+    scale: float = 1,
+    about: Point | None = None,
+    onward: bool | None = None,
+) -> Arrangement:
+    """Move a section over its neighbours in the aligned stack. Later runs leave it so on them.
+
+    Parameters
+    ----------
+    shift
+        Down and to the right, in stack pixels.
+    degrees, scale
+        Anticlockwise as displayed, and a factor.
+    about
+        The point to turn and scale about, in stack pixels from the centre of the stack. By
+        default it is that of the last time, or else the centre, where alignment puts the tissue.
+    onward
+        Whether all sections that follow get this section's whole correction. None leaves that as
+        it is, which at first is not.
+
+    Raises
+    ------
+    InputError
+        If the section is locked or has not been aligned, or a value is out of range.
+    """
+    arrangement, section = result.arrangement, _section_at(result.arrangement, index)
+    _refuse_locked(arrangement, [index])
+    if section not in result.poses:
+        raise InputError(f"Section {index + 1} has not been aligned yet.")
+    before, earlier = result.poses[section], arrangement.placements.get(section)
+    if not isfinite(sum((*shift, degrees, *(about or ())))):
+        raise InputError("The shift and the angle must be finite numbers.")
+    if not SCALES[0] <= scale * before.scale <= SCALES[1]:
+        raise InputError("A section can be scaled by {:g} to {:g}.".format(*SCALES))
+    if about is None:
+        about = before.apply(earlier.pivot) if earlier else (0, 0)
+    onward = bool(earlier and earlier.onward) if onward is None else onward
+    change = Pose(degrees, False, *shift, scale).about(about)
+    pose, back = change @ before, arrangement.orientation.inverse()
+
+    at = arrangement.placed.index(section)
+    ahead, following = arrangement.placed[:at], arrangement.placed[at + 1 :]
+    sides = zip_longest(ahead[::-1][:_TIES], () if onward else following[:_TIES])
+    near = [other for other in chain(*sides) if other and other in result.poses]
+    ties = tuple((other, result.poses[other].inverse() @ pose) for other in near)
+    moving = {section, *(following if onward else ())}
+    placements, hand_poses = {}, dict(arrangement.hand_poses)
+    for other, placement in arrangement.placements.items():
+        kept = tuple(tie for tie in placement.ties if (tie[0] in moving) == (other in moving))
+        placements[other] = replace(placement, ties=kept)
+        if other in result.poses and (other in moving or kept != placement.ties):
+            now = change @ result.poses[other] if other in moving else result.poses[other]
+            placements[other] = replace(placements[other], pose=back @ now)
+    placements[section] = Placement(back @ pose, ties, before.inverse().apply(about), onward)
+    for other in moving.intersection(hand_poses, result.poses).difference(placements):
+        if hand_poses[other].angle is not None:
+            angle = _tidy(back @ change @ result.poses[other]).angle
+            hand_poses[other] = replace(hand_poses[other], angle=angle)
+    return replace(arrangement, placements=placements, hand_poses=hand_poses)
 
 
 def reset_pose(arrangement: Arrangement, indices: Collection[int] | None = None) -> Arrangement:
-    """Forget the poses set by hand for some sections, or for all with their orientation."""
+    """Forget the poses set by hand and the lock, of some sections or of all with their orientation.
+
+    Landmarks stay.
+    """
     if indices is None:
-        return replace(arrangement, hand_poses={}, orientation=Pose())
+        return replace(
+            arrangement, hand_poses={}, placements={}, reference=None, orientation=Pose()
+        )
     sections = set(sections_at(arrangement, indices))
-    hand_poses = {s: pose for s, pose in arrangement.hand_poses.items() if s not in sections}
-    return replace(arrangement, hand_poses=hand_poses)
+    posed = sections.intersection([*arrangement.hand_poses, *arrangement.placements])
+    return replace(
+        arrangement,
+        hand_poses={s: pose for s, pose in arrangement.hand_poses.items() if s not in sections},
+        placements={s: p for s, p in _untied(arrangement, posed).items() if s not in sections},
+        reference=None if any(map(arrangement.is_locked, sections)) else arrangement.reference,
+    )
+
+
+def lock(
+    arrangement: Arrangement, index: int | None, *, shown: Callable[[SectionId], Pose] | None = None
+) -> Arrangement:
+    """Make a section the reference, which stays as `shown` while the others are laid on it.
+
+    None releases the reference. Without `shown`, which is as in `mirror`, it stays as scanned.
+    """
+    if index is None:
+        return replace(arrangement, reference=None)
+    section = _section_at(arrangement, index)
+    pose = arrangement.orientation.inverse() @ (shown or arrangement.unaligned_pose)(section)
+    return replace(arrangement, reference=Reference(section, pose))
+
+
+def add_landmark(
+    result: Result, first: tuple[int, Point], second: tuple[int, Point]
+) -> Arrangement:
+    """Mark one spot of the tissue in two neighbouring sections.
+
+    Elastic alignment brings each such pair together, and three or more set the rigid fit too.
+
+    Parameters
+    ----------
+    first, second
+        The index of a section, and the row and column in its own pixels.
+
+    Raises
+    ------
+    InputError
+        If the sections are not neighbours, or a point lies outside its section.
+    """
+    arrangement = result.arrangement
+
+    def marked(index: int, point: Point) -> tuple[SectionId, Point]:
+        section = _section_at(arrangement, index)
+        rows, columns = result.series.by_id[section].shape
+        down, across = float(point[0] + 0.5) / rows, float(point[1] + 0.5) / columns
+        if not (0 <= down <= 1 and 0 <= across <= 1):
+            raise InputError(f"That point lies outside section {index + 1}.")
+        return section, (down, across)
+
+    (a, in_a), (b, in_b) = marked(*first), marked(*second)
+    if join_of(a, b) not in arrangement.joins:
+        raise InputError(f"Sections {first[0] + 1} and {second[0] + 1} are not neighbours.")
+    return replace(arrangement, landmarks=(*arrangement.landmarks, Landmark((a, b), (in_a, in_b))))
+
+
+def remove_landmarks(arrangement: Arrangement, landmarks: Collection[Landmark]) -> Arrangement:
+    """Forget some of `Arrangement.landmarks`."""
+    kept = tuple(each for each in arrangement.landmarks if each not in landmarks)
+    return replace(arrangement, landmarks=kept)
 
 
 def paint_mask(
@@ -267,6 +408,41 @@ def set_stain(arrangement: Arrangement, indices: Collection[int], name: str) -> 
     """Name the stain of some sections; an empty name leaves it to the images again."""
     stains = {**arrangement.stains, **dict.fromkeys(sections_at(arrangement, indices), name)}
     return replace(arrangement, stains={s: stain for s, stain in stains.items() if stain})
+
+
+def _section_at(arrangement: Arrangement, index: int) -> SectionId:
+    section = arrangement.order[index] if 0 <= index < len(arrangement.order) else None
+    if section is None:
+        raise InputError(f"There is no section at position {index + 1}.")
+    return section
+
+
+def _refuse_locked(arrangement: Arrangement, indices: Collection[int]) -> None:
+    for index in indices:
+        if arrangement.is_locked(arrangement.order[index]):
+            raise InputError(f"Section {index + 1} is locked as the reference. Unlock it first.")
+
+
+def _untied(arrangement: Arrangement, moved: Collection[SectionId]) -> dict[SectionId, Placement]:
+    """Return the placements without their ties to some sections, so that those move alone."""
+    return {
+        section: replace(each, ties=tuple(tie for tie in each.ties if tie[0] not in moved))
+        for section, each in arrangement.placements.items()
+    }
+
+
+def _carried(arrangement: Arrangement, indices: Collection[int], change: Pose) -> Arrangement:
+    """Apply a flip or turn, as displayed, to those of some sections that were placed by hand."""
+    _refuse_locked(arrangement, indices)
+    sections = set(sections_at(arrangement, indices))
+    placements = _untied(arrangement, sections)
+    for section in sections.intersection(placements):
+        placement = placements[section]
+        shown = _tidy(arrangement.orientation @ placement.pose)
+        placements[section] = placement.after(
+            (shown.inverse() @ change @ shown).about(placement.pivot)
+        )
+    return replace(arrangement, placements=placements)
 
 
 def _before_orientation(

@@ -1,7 +1,7 @@
 """Poses of sections."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Pose:
         From the centre of the stack to the centre of the section, in stack pixels.
     scale
         Other than 1 only for a section that was scanned at another magnification than the rest,
-        with no calibration that says so.
+        with no calibration that says so, or that the user scaled.
     """
 
     angle: float = 0.0
@@ -53,3 +53,17 @@ class Pose:
     def inverse(self) -> "Pose":
         """Return the pose that undoes this one."""
         return Pose.from_matrix(np.linalg.inv(self.matrix))
+
+    def apply(self, point: tuple[float, float]) -> tuple[float, float]:
+        """Return where a ``(row, column)`` goes."""
+        row, column, _ = (self.matrix @ (*point, 1)).tolist()
+        return row, column
+
+    def about(self, point: tuple[float, float]) -> "Pose":
+        """Return the pose that mirrors, turns and scales about a ``(row, column)`` instead."""
+        centre = Pose(shift_y=point[0], shift_x=point[1])
+        return centre @ self @ centre.inverse()
+
+    def zoomed(self, zoom: float) -> "Pose":
+        """Return it for a stack with `zoom` pixels in place of one."""
+        return replace(self, shift_y=self.shift_y * zoom, shift_x=self.shift_x * zoom)

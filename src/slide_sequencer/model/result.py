@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from slide_sequencer.model.arrangement import Arrangement, Join
+from slide_sequencer.model.by_hand import honour
 from slide_sequencer.model.drawing import Drawing
 from slide_sequencer.model.looks import Look
 from slide_sequencer.model.mask import MaskSettings
 from slide_sequencer.model.pose import Pose
-from slide_sequencer.model.section import Section, SectionId, Series
+from slide_sequencer.model.section import Array, Section, SectionId, Series
 from slide_sequencer.model.warp import Warp
 
 #: The least and the greatest `Settings.stiffness`.
@@ -242,6 +245,41 @@ class Result:
                 self, scores={}, poses={}, unsure_faces=frozenset(), assessed_for=None, fit=None
             )
         return replace(self, fit=None) if self.fit and not self.is_fitted else self
+
+    def edited(self, arrangement: Arrangement) -> "Result":
+        """Return the result with the outcome of one of the `edits`.
+
+        What was flipped, turned or placed by hand shows at once, ahead of the next alignment.
+        """
+        old, new = self.arrangement, arrangement
+        if not self.poses or all(
+            getattr(old, name) == getattr(new, name)
+            for name in ("orientation", "hand_poses", "placements", "reference")
+        ):
+            return replace(self, arrangement=new)
+        back = old.orientation.inverse()
+        poses = {s: back @ self.poses[s] for s in new.placed if s in self.poses}
+        for section, hand in new.hand_poses.items() - old.hand_poses.items():
+            if section in poses and section not in new.placements:
+                # About the axis of the stack, where the tissue is.
+                pose = Pose(mirrored=poses[section].mirrored != hand.mirrored) @ poses[section]
+                poses[section] = Pose(0 if hand.angle is None else hand.angle - pose.angle) @ pose
+        poses = honour(poses, new.placements, new.reference, {})
+        shown = {section: new.orientation @ pose for section, pose in poses.items()}
+        return replace(self, arrangement=new, poses={**self.poses, **shown})
+
+    def landmarks(self, a: SectionId, b: SectionId) -> Array:
+        """Return the ``(K, 2, 2)`` landmarks of two sections: row and column in `a`, then in `b`.
+
+        They are in each section's own pixels, with whole numbers at the centres.
+        """
+        shares = [
+            each.points if each.sections == (a, b) else each.points[::-1]
+            for each in self.arrangement.landmarks
+            if set(each.sections) == {a, b}
+        ]
+        shapes = [self.series.by_id[section].shape for section in (a, b)]
+        return np.reshape(shares, (-1, 2, 2)) * shapes - 0.5
 
     @property
     def sections(self) -> list[Section]:

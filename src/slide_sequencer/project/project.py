@@ -10,9 +10,7 @@ from psygnal import Signal
 from slide_sequencer.model import (
     Arrangement,
     Drawing,
-    HandPose,
     InputError,
-    Pose,
     Result,
     SectionId,
 )
@@ -143,7 +141,7 @@ class Project:
         InputError
             If the edit puts an unreadable section into the stack.
         """
-        result = new if isinstance(new, Result) else _rearranged(self._result, new)
+        result = new if isinstance(new, Result) else self._result.edited(new)
         result = replace(result, drawings=self._result.drawings)
         if result == self._result:
             return
@@ -242,22 +240,3 @@ class Project:
 def _work(result: Result) -> tuple[object, ...]:
     settings = replace(result.settings, aligned=False, elastic=False)
     return result.series.sections, result.arrangement, settings, result.drawings
-
-
-def _rearranged(result: Result, new: Arrangement) -> Result:
-    """Take an arrangement, and show its flips and turns at once, ahead of the next alignment."""
-    old, poses = result.arrangement, dict(result.poses)
-    if new.orientation != old.orientation:
-        change = new.orientation @ old.orientation.inverse()
-        poses = {section: change @ pose for section, pose in poses.items()}
-    for section, hand in new.hand_poses.items():
-        if section in poses and hand != old.hand_poses.get(section):
-            poses[section] = _by_hand(poses[section], hand, new.orientation)
-    return replace(result, arrangement=new, poses=poses)
-
-
-def _by_hand(aligned: Pose, hand: HandPose, orientation: Pose) -> Pose:
-    if hand.angle is not None:
-        wanted = orientation @ Pose(hand.angle, hand.mirrored)
-        return replace(aligned, angle=wanted.angle, mirrored=wanted.mirrored)
-    return Pose(mirrored=aligned.mirrored != (hand.mirrored != orientation.mirrored)) @ aligned

@@ -19,6 +19,7 @@ from slide_sequencer.model import (
 from slide_sequencer.model.edits import with_order
 from slide_sequencer.readers import uncrop
 from slide_sequencer.saving.atomic import write_text
+from slide_sequencer.saving.by_hand import ByHand
 from slide_sequencer.saving.drawings import SavedDrawing
 from slide_sequencer.saving.fingerprints import Content, content_of
 from slide_sequencer.saving.paths import (
@@ -77,6 +78,7 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
         )
         for section in series.sections
     ]
+    numbers = {section: str(number) for section, number in index.items()}
     saved = Saved(
         format=FORMAT,
         software=SOFTWARE,
@@ -98,7 +100,8 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
         unsure_faces=sorted(index[section] for section in result.unsure_faces & index.keys()),
         settings=result.settings,
         channel=result.channel_name or None,
-        run=_renamed(result.run, {section: str(number) for section, number in index.items()}),
+        run=_renamed(result.run, numbers),
+        by_hand=ByHand.of(arrangement).renamed(numbers) or None,
         drawings=[SavedDrawing.of(drawing, index) for drawing in result.drawings],
     )
     write_text(path, dump(saved))
@@ -216,6 +219,9 @@ def _arrangement(saved: Saved, found: Found) -> Arrangement:
         masks={section: e.mask.edit for section, e in entries.items() if e.mask},
         stains={section: e.stain for section, e in entries.items() if e.stain},
     )
+    if saved.by_hand:
+        same = {str(index): s for index, s in ids.items() if s not in found.changed}
+        arrangement = saved.by_hand.renamed(same, found.zoom).into(arrangement)
     owners = {at: index for index, at in saved.gaps}
     places = (owners.get(at) if index is None else index for at, index in enumerate(saved.order))
     return with_order(arrangement, (None if index is None else ids.get(index) for index in places))

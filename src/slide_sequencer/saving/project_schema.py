@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from slide_sequencer.model import HandPose, InputError, JoinScore, MaskEdit, Pose, Run, Settings
+from slide_sequencer.saving.by_hand import ByHand
 from slide_sequencer.saving.drawings import SavedDrawing
 
 #: Raised with each change that an earlier version of the program would misread.
@@ -80,8 +81,8 @@ class Saved:
         Each section that left a gap, with the gap's index in `order`.
     channel
         The name of the channel to order by, whose place in `settings` may no longer hold.
-    run
-        Its moves name sections by their index, as text.
+    run, by_hand
+        They name sections by their index, as text.
     """
 
     format: int
@@ -105,6 +106,7 @@ class Saved:
     settings: Settings = field(default_factory=Settings)
     channel: str | None = None
     run: Run | None = None
+    by_hand: ByHand | None = None
     drawings: list[SavedDrawing] = field(default_factory=list)
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
@@ -176,6 +178,8 @@ def _inconsistency(saved: Saved) -> str:
     poses = (saved.orientation, *(section.pose for section in saved.sections if section.pose))
     if any(max(abs(pose.shift_y), abs(pose.shift_x)) > MAX_VALUE for pose in poses):
         return "a shift is out of range"
+    if saved.by_hand and not saved.by_hand.is_whole():
+        return "a placement or a landmark is out of range"
     if any(not 0 <= score.confidence <= 1 for _, _, score in saved.scores):
         return "a confidence is out of range"
     for section in saved.sections:

@@ -68,9 +68,7 @@ class Found(NamedTuple):
         other = self.changed | {section.id for section in self.series.sections if section.problem}
         stale = self.rescaled or not other.isdisjoint([*saved.poses, *saved.arrangement.placed])
         poses = {
-            section: replace(
-                pose, shift_y=pose.shift_y * self.zoom, shift_x=pose.shift_x * self.zoom
-            )
+            section: pose.zoomed(self.zoom)
             for section, pose in saved.poses.items()
             if section not in other
         }

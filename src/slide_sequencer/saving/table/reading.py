@@ -23,6 +23,7 @@ from slide_sequencer.model import (
     join_of,
 )
 from slide_sequencer.model.edits import with_order
+from slide_sequencer.saving.table import by_hand
 from slide_sequencer.saving.table.cells import Row, read_rows, spelled
 from slide_sequencer.saving.table.planes import find_planes, is_brought_back
 from slide_sequencer.saving.table.sections import open_sections, with_their_files
@@ -85,6 +86,9 @@ def read_table(path: Path, *, series: Series | None = None, work: Work | None = 
         orientation=orientation,
         stains={s: stain for s, stain in shown.items() if stain not in ("", stains.get(s))},
     )
+    typed = {r: _pose(r) for r in ids if any(_pose_edits(r)) or _is_newly_locked(r)}
+    same = {row: section for row, section in ids.items() if section not in found.changed}
+    arrangement = by_hand.read_by_hand(same, typed, found.zoom).into(arrangement)
     measured = any(row.text("shift_x") or row.text("confidence") for row in rows)
     stale = measured and (not intact or any(map(_is_realigned, placed)))
     posed = [row for row in placed if row.text("shift_x") and not stale]
@@ -126,6 +130,10 @@ def _pose_edits(row: Row) -> tuple[bool, bool]:
     return turned, flipped and bool(row.text("mirrored"))
 
 
+def _is_newly_locked(row: Row) -> bool:
+    return row.truth("locked") and by_hand.is_changed(row, "locked")
+
+
 def _is_realigned(row: Row) -> bool:
     """Whether the user has edited a cell that scores and poses depend on."""
     if "fingerprint" not in row.written:  # Then only the poses tell how they were written.
@@ -134,6 +142,7 @@ def _is_realigned(row: Row) -> bool:
     written = row.as_written()
     return (
         any(_pose_edits(row))
+        or any(by_hand.is_changed(row, column) for column in by_hand.COLUMNS)
         or _hand_pose(row) != _hand_pose(replace(written, written=row.written))
         or any(row.text(name) not in ("", written.text(name)) for name in ("stain", "channel"))
     )

@@ -12,14 +12,17 @@ from urllib.parse import urlencode
 
 from slide_sequencer.model import InputError, Join, Part, Result, Section, SectionId, join_of
 from slide_sequencer.saving.atomic import write_text
+from slide_sequencer.saving.by_hand import ByHand
 from slide_sequencer.saving.fingerprints import content_of
 from slide_sequencer.saving.paths import protect_sources, reference_to
+from slide_sequencer.saving.table import by_hand
 from slide_sequencer.saving.table.cells import DECIMALS, NOT_TEXT, as_text, read_rows, spelled
 
 COLUMNS = (
     *("position", "file", "part", "status", "reason", "doubtful", "confidence"),
     *("mirrored", "angle", "shift_y", "shift_x", "scale", "name", "stain", "hint"),
     *("confirmed", "pinned", "kept", "face_unsure", "hand_mirrored", "hand_angle"),
+    *by_hand.COLUMNS,
     # These hold for the whole series. Every row repeats them, so that any row can be deleted.
     *("all_mirrored", "all_angle", "aligned", "pixel_size", "thickness", "interval", "channel"),
     *("labels", "solver", "parameters", "seed", "from_current"),
@@ -31,6 +34,7 @@ COLUMNS = (
 REPEATED = (
     *("position", "status", "confidence", "mirrored", "angle", "shift_y", "shift_x", "scale"),
     *("stain", "hand_mirrored", "hand_angle", "all_angle", "pixel_size", "thickness", "channel"),
+    *by_hand.COLUMNS,
 )
 
 
@@ -88,6 +92,10 @@ def table_text(result: Result, folder: Path) -> str:
         | _section_cells(result, by_id[section], folder)
         for section, reason in arrangement.aside.items()
     ]
+    keys = {row["id"]: row["path_key"] for row in rows if "id" in row}
+    everything = ByHand.of(arrangement).renamed(keys)
+    for row in rows:
+        row |= by_hand.by_hand_cells(everything, keys[row.pop("id")]) if "id" in row else {}
     shared = _series_cells(result)
     text = io.StringIO()
     writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
@@ -120,6 +128,7 @@ def _section_cells(result: Result, section: Section, folder: Path) -> dict[str, 
     content, found = content_of(section, series), result.stains.get(section.id, "")
     above = section.path.parents if section.path else ()
     return {
+        "id": section.id,
         "file": file,
         "part": str(section.part),
         "path_key": path_key(file, section.part),
