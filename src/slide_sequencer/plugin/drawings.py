@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from napari.layers import Points, Shapes
+from numpy.typing import ArrayLike
 
 from slide_sequencer.model import Array, Drawing, Plane, Work
 from slide_sequencer.plugin import properties
@@ -72,9 +73,9 @@ class _Items:
     def absent(self, geometry: Geometry) -> Array:
         """Return whether each item has a vertex on a plane that the stack lacks."""
         lacking = [plane is not None and plane not in geometry.positions for plane in self.planes]
-        return self.having(np.array(lacking))
+        return self.having(lacking)
 
-    def having(self, flags: Array) -> Array:
+    def having(self, flags: ArrayLike) -> Array:
         """Return whether each item has a vertex with a flag."""
         return np.bincount(np.repeat(np.arange(len(self)), self.lengths), flags, len(self)) > 0
 

@@ -101,7 +101,7 @@ class Thumbnails(QObject):
     def get(self, section: Section, pixels: float) -> Picture | None:
         """Return a picture at least `pixels` long; while it loads, one of another size or None."""
         if self._stack and section.channels not in self._colors:
-            self._colors[section.channels] = _colors(self._stack, section)
+            self._colors[section.channels] = layer_colors(self._stack, section)
         colors = self._colors.get(section.channels, ())
         return self._get(section, pixels, colors, partial(_plain, colors))
 
@@ -201,7 +201,7 @@ def _load_some(wanted: dict[_Key, tuple[Section, _Maker]], work: Work) -> dict[_
     return pictures
 
 
-def _colors(stack: Stack, section: Section) -> tuple[str, ...]:
+def layer_colors(stack: Stack, section: Section) -> tuple[str, ...]:
     """Return the colour of each of a section's channels, or none to leave them as they are."""
     places = stack.pixel_type.places(section)
     looks, keys = stack.result.settings.looks, look_keys(stack.pixel_type.channels)
@@ -212,7 +212,8 @@ def _colors(stack: Stack, section: Section) -> tuple[str, ...]:
     return tuple(colors[place] for place in places)
 
 
-def _plain(colors: tuple[str, ...], section: Section, side: int) -> Picture:
+def colored(section: Section, colors: tuple[str, ...], side: int) -> Array:
+    """Return a section's `thumbnail` in the colours of `layer_colors`."""
     if len(colors) > 1:
         channels = (
             replace(c, color=color) for c, color in zip(section.channels, colors, strict=True)
@@ -221,6 +222,11 @@ def _plain(colors: tuple[str, ...], section: Section, side: int) -> Picture:
     rgb = thumbnail(section, side)
     if len(colors) == 1:
         rgb = np.rint(rgb * QColor(colors[0]).getRgbF()[:3]).astype(np.uint8)
+    return rgb
+
+
+def _plain(colors: tuple[str, ...], section: Section, side: int) -> Picture:
+    rgb = colored(section, colors, side)
     glass = np.median(rim(rgb), axis=0).astype(int).tolist()
     return Picture(_image(rgb), QColor(*glass), QPolygonF(WHOLE))
 

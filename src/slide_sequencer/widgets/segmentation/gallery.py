@@ -12,7 +12,8 @@ from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem
 from slide_sequencer.model import Array, Section, Work
 from slide_sequencer.plugin.mask_layer import COLOR
 from slide_sequencer.plugin.messages import skipping_failure
-from slide_sequencer.readers import thumbnail
+from slide_sequencer.stack import Stack
+from slide_sequencer.widgets.thumbnails import colored, layer_colors
 from slide_sequencer.widgets.worker import Latest
 
 
@@ -32,6 +33,7 @@ class Gallery(QListWidget):
         self.setStyleSheet("QListWidget::item { padding: 0; margin: 0; }")
         self._sections: Sequence[Section] = ()
         self._contours: Callable[[Section], Sequence[Array]] = lambda _: ()
+        self._like: Stack | None = None
         self._drawn: set[int] = set()
         self._painter = Latest(self)
         self._soon = QTimer(self)
@@ -44,8 +46,13 @@ class Gallery(QListWidget):
         sections: Sequence[Section],
         captions: Sequence[str],
         contours: Callable[[Section], Sequence[Array]],
+        like: Stack | None = None,
     ) -> None:
-        """Show sections. `contours` runs in the background, and gives ``(x, y)`` from 0 to 1."""
+        """Show sections, in the colours of a stack if one is given.
+
+        `contours` runs in the background, and gives ``(x, y)`` from 0 to 1.
+        """
+        self._like = like
         self.blockSignals(True)
         if [s.id for s in sections] != [s.id for s in self._sections]:
             self.clear()
@@ -73,7 +80,7 @@ class Gallery(QListWidget):
 
     def _draw_visible(self) -> None:
         view, side = self.viewport().rect(), self.iconSize() * self.devicePixelRatioF()
-        sections, contours = self._sections, self._contours
+        sections, contours, like = self._sections, self._contours, self._like
         rows = [
             row
             for row in range(self.count())
@@ -84,7 +91,7 @@ class Gallery(QListWidget):
             tiles = {}
             for done, row in enumerate(rows):
                 work.report("Drawing", done, len(rows))
-                tiles[row] = _tile(sections[row], contours, side.width(), side.height())
+                tiles[row] = _tile(sections[row], like, contours, side.width(), side.height())
             return tiles
 
         if rows:
@@ -101,12 +108,17 @@ class Gallery(QListWidget):
 
 
 def _tile(
-    section: Section, contours: Callable[[Section], Sequence[Array]], width: int, height: int
+    section: Section,
+    like: Stack | None,
+    contours: Callable[[Section], Sequence[Array]],
+    width: int,
+    height: int,
 ) -> Array:
     zoom = min(height / section.shape[0], width / section.shape[1])
     size = np.maximum(np.rint(np.multiply(section.shape[::-1], zoom)).astype(int), 1)
     with skipping_failure(section.name):
-        picture = cv2.resize(thumbnail(section, int(size.max())), size)
+        colors = layer_colors(like, section) if like else ()
+        picture = cv2.resize(colored(section, colors, int(size.max())), size)
         lines = [np.rint((line * size - 0.5) * 16).astype(np.int32) for line in contours(section)]
         return cv2.polylines(picture, lines, True, QColor(COLOR).getRgb(), 1, cv2.LINE_AA, shift=4)
     return np.full((height, width, 3), 128, np.uint8)

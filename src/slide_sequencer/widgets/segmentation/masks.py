@@ -12,6 +12,7 @@ from slide_sequencer.model import Array, InputError, MaskSettings, Result, Secti
 from slide_sequencer.plugin.mask_layer import ADDED, ERASED, MaskLayer
 from slide_sequencer.plugin.view import SeriesView
 from slide_sequencer.readers.masks import tissue_masks
+from slide_sequencer.stack import Stack
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.buttons import button, tool_button
 from slide_sequencer.widgets.segmentation.gallery import Gallery
@@ -82,7 +83,7 @@ class MasksPage(QWidget):
             self.overlay.tool_changed.connect(self._show_tool)
             self.overlay.stroked.connect(self._after_stroke)
         result, overlay = view.project.result, self.overlay
-        self._list(result)
+        self._list(view.planes.stack)
         current = result.arrangement.order[view.project.current]
         edit = result.arrangement.masks.get(current or "")
         self.erase_all.setEnabled(edit is not None and bool((edit.strokes(edit.shape) < 0).any()))
@@ -101,15 +102,17 @@ class MasksPage(QWidget):
                 partial(self._show_no_mask, overlay),
             )
 
-    def _list(self, result: Result) -> None:
+    def _list(self, stack: Stack) -> None:
+        result = stack.result
         arrangement, settings = result.arrangement, result.settings
-        state = result.series, arrangement.order, arrangement.masks, settings.mask, settings.channel
+        shown = settings.mask, settings.channel, settings.looks
+        state = result.series, arrangement.order, arrangement.masks, shown
         if state != self._listed:
             self._listed = state
             self.form.show_settings(result)
             self.defaults.setEnabled(settings.mask != MaskSettings())
             positions = [str(n) for n, section in enumerate(arrangement.order, 1) if section]
-            self.gallery.set_sections(result.sections, positions, partial(_contours, result))
+            self.gallery.set_sections(result.sections, positions, partial(_contours, result), stack)
 
     def _show_mask(self, overlay: MaskLayer, start: Result, section: Section, mask: Array) -> None:
         now = overlay.view.project.result
