@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from slide_sequencer import exports, saving
+from slide_sequencer.exports.formats import choose_format
 from slide_sequencer.model import InputError, Progress, Result, Series, Work
 from slide_sequencer.model.result import STIFFNESS_RANGE
 from slide_sequencer.readers import read_series
@@ -140,6 +141,10 @@ def export(
     downsample: float = 1,
     labels: bool | None = None,
     compression: str = "lossless",
+    tissue_only: bool = False,
+    even: bool = False,
+    crop: tuple[int, int, int, int] | None = None,
+    stain: str | None = None,
     overwrite: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -154,10 +159,11 @@ def export(
         The file or folder to make.
     format
         ``ome-tiff``, ``imagej``, ``ome-zarr``, ``nifti``, ``sections``, ``files``,
-        ``quicknii``, ``sheet`` or ``table``; by default, the name of `out` tells it.
+        ``quicknii``, ``sheet``, ``table``, ``mesh`` or ``features``; by default, the name of `out`
+        tells it.
     align, elastic
         Lay each section on its neighbours: rigidly, or with warps too. Without either, the
-        result's settings decide.
+        result's settings decide, but a mesh is aligned.
     stiffness
         How much the tissue resists warping, from 0.25 to 4 times the usual.
     pixel_size, spacing
@@ -171,6 +177,12 @@ def export(
         the result's settings say, or else they are recognised.
     compression
         ``jpeg`` makes small, lossy files of 8-bit slides, as ``ome-tiff`` or ``sections``.
+    tissue_only, even
+        Blank what is not tissue; even out the staining between sections. Both change values.
+    crop
+        Only this part of the stack: x, y, width and height, in its pixels before reducing.
+    stain
+        Only the sections with this stain, at their true depths.
     overwrite
         Replace an earlier export. A source image is never replaced.
     executor, progress
@@ -189,8 +201,18 @@ def export(
     result = open(source, executor=executor, progress=progress)
     result = _framed(result, align, elastic, stiffness, pixel_size, spacing, interval)
     result = _with_settings(result, labels=labels)
+    if align is None and not result.settings.aligned and choose_format(Path(out), format) == "mesh":
+        result = replace(result, settings=result.settings.aligned_as(True, None))
     checked = exports.Export(
-        result, out, format=format, downsample=downsample, compression=compression
+        result,
+        out,
+        format=format,
+        downsample=downsample,
+        compression=compression,
+        tissue_only=tissue_only,
+        even=even,
+        crop=crop,
+        stain=stain,
     )
     checked.write(overwrite=overwrite, work=Work(executor, progress))
     return checked

@@ -236,7 +236,8 @@ def _parse_export(words: list[str]) -> argparse.Namespace:
         "--format",
         metavar="NAME",
         help="ome-tiff (.ome.tif), imagej, ome-zarr (.ome.zarr), nifti (.nii.gz), sheet (.pdf, "
-        ".png) or table (.csv); sections, files or quicknii for a folder (default: by OUT's name)",
+        ".png), mesh (.stl, .ply, .obj), table or features (.csv); sections, files or quicknii "
+        "for a folder (default: by OUT's name)",
     )
     _add_frame_options(parser)
     add(
@@ -250,8 +251,20 @@ def _parse_export(words: list[str]) -> argparse.Namespace:
         default="lossless",
         help="jpeg makes small, lossy OME-TIFF of 8-bit slides (default: lossless)",
     )
+    add("--tissue-only", action="store_true", help="blank glass, dust, ink and padding")
+    add("--even", action="store_true", help="even out the staining between sections")
+    add("--crop", metavar="X,Y,W,H", type=_crop, help="only this region, in the stack's pixels")
+    add("--stain", metavar="NAME", help="only the sections of this stain, at their true depths")
     add("--overwrite", action="store_true", help="replace an earlier export")
     return parser.parse_args(words)
+
+
+def _crop(text: str) -> tuple[int, ...]:
+    try:
+        x, y, width, height = map(int, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not four whole numbers, X,Y,W,H") from None
+    return x, y, width, height
 
 
 def _export(options: argparse.Namespace) -> None:

@@ -17,11 +17,18 @@ from slide_sequencer import __version__
 from slide_sequencer.exports import Export, export, streaming
 from slide_sequencer.exports.formats import FORMATS
 from slide_sequencer.model import Cancelled, InputError, Result, Work
+from slide_sequencer.ordering import assess
 from slide_sequencer.readers import read_series
 from slide_sequencer.saving import read_table, write_table
 
 OUTPUTS = {name: "out" + "".join(entry.suffixes[:1]) for name, entry in FORMATS.items()}
 EACH_FORMAT = pytest.mark.parametrize("format", [name for name in FORMATS if name != "table"])
+
+
+@pytest.fixture
+def plain(plain):
+    """With the sizes that a mesh needs."""
+    return replace(plain, settings=replace(plain.settings, pixel_size=2, thickness=5))
 
 
 def reverse(result):
@@ -67,8 +74,11 @@ def test_a_failed_export_changes_nothing(plain, tmp_path, contents, format, fail
     export(plain, out, format=format)
     (tmp_path / "slides").rename(tmp_path / "unread")  # so that no cache holds the pixels
     result = reverse(Result.as_read(read_series(tmp_path / "unread")))
+    result = replace(result, settings=plain.settings)
     if failure == "vanished source":
         result.sections[3].path.unlink()
+    elif format in ("mesh", "features"):
+        result = assess(result)  # so that the failure comes while writing
     before = contents(tmp_path)
 
     def progress(step, done, total):

@@ -47,6 +47,7 @@ def test_the_record_says_that_planes_were_projected(tmp_path, saved):
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_export_names_what_it_left_out(plain, tmp_path, format):
     result = replace(plain, arrangement=edits.set_aside(plain.arrangement, [1]))
+    result = replace(result, settings=replace(result.settings, pixel_size=2, thickness=5))
     done = Export(result, tmp_path / FORMATS[format].named("out"), format=format)
     last = done.write()[-1]
     assert "s2.bmp (" in done.notes[0]

@@ -11,6 +11,12 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX per
 EACH_FORMAT = pytest.mark.parametrize("format", FORMATS)
 
 
+@pytest.fixture
+def plain(plain):
+    """With the sizes that a mesh needs."""
+    return replace(plain, settings=replace(plain.settings, pixel_size=2, thickness=5))
+
+
 @pytest.fixture(autouse=True)
 def _usual_umask():
     earlier = os.umask(0o022)

@@ -4,6 +4,7 @@ import math
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from slide_sequencer.exports import notes
 from slide_sequencer.exports.destination import Destination
@@ -11,6 +12,15 @@ from slide_sequencer.exports.formats import COMPRESSIONS, FORMATS, Output, choos
 from slide_sequencer.exports.record import record_text
 from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.stack import Stack
+from slide_sequencer.stack.volume import Crop
+
+#: What the options do that not every format `takes`.
+OPTIONS = {
+    "tissue_only": "hold the tissue only",
+    "even": "even the staining",
+    "crop": "hold a region",
+    "stain": "hold one stain",
+}
 
 
 class Export:
@@ -28,6 +38,10 @@ class Export:
         Reduce rows and columns by this factor.
     compression
         ``lossless``, or ``jpeg`` for small files of 8-bit slides.
+    tissue_only, even
+        As in `find_cleaning`.
+    crop, stain
+        As in `Stack`.
 
     Attributes
     ----------
@@ -50,6 +64,10 @@ class Export:
         format: str | None = None,
         downsample: float = 1,
         compression: str = COMPRESSIONS[0],
+        tissue_only: bool = False,
+        even: bool = False,
+        crop: Crop | None = None,
+        stain: str | None = None,
     ) -> None:
         self.out = Path(out).expanduser().absolute()
         self.format, self.compression = choose_format(self.out, format), compression
@@ -60,7 +78,14 @@ class Export:
         self._writer = FORMATS[self.format].writer
         self._destination = Destination(self.out, self.format)
         self.table, self.record = self._destination.table, self._destination.record
-        self._take(Stack(result, downsample=downsample))
+        self._cleaning = {"tissue_only": tissue_only, "even": even}
+        self._part: dict[str, Any] = {"crop": crop, "stain": stain}
+        for name, value in (self._cleaning | self._part).items():
+            if value and name not in FORMATS[self.format].takes:
+                raise InputError(f"The format {self.format} cannot {OPTIONS[name]}.")
+        # Until then, neither the stack's size nor its stains are known.
+        known = _is_current(result) and not self._needs_assessing(result)
+        self._take(Stack(result, downsample=downsample, **(self._part if known else {})))
         self._destination.check(result)
 
     @cached_property
@@ -89,21 +114,37 @@ class Export:
         """
         work, result, destination = work or Work(), self.stack.result, self._destination
         destination.check(result, overwrite=overwrite)
-        if result.is_stale or (result.settings.aligned and not result.is_assessed):
+        if self._needs_assessing(result):
             from slide_sequencer.ordering import assess
 
             result = assess(result, work=work)
-            self._take(Stack(result, downsample=self.stack.downsample))
+        if not _is_current(result):
+            from slide_sequencer.ordering import up_to_date
+
+            result = up_to_date(result, work=work)
+        self._take(Stack(result, downsample=self.stack.downsample, **self._part))
+        if any(self._cleaning.values()) and self.format != "mesh":
+            from slide_sequencer.stack.survey import find_cleaning
+
+            self.stack = self.stack.cleaned(find_cleaning(result, **self._cleaning, work=work))
         with destination.replacing(
             result, lambda files: record_text(self.stack, self.format, self.notes, files)
         ) as temporary:
-            self._writer.write(self.stack, Output(temporary, self.out.name, self.compression), work)
+            output = Output(temporary, self.out.name, self.compression, self.notes)
+            self._writer.write(self.stack, output, work)
             work.report("Finishing", 1, 1)  # The last chance to cancel.
             destination.check(result, overwrite=overwrite)
         self.notes += [
             f"{a} had been edited, and is kept as {b}." for a, b in destination.kept.items()
         ]
         return self.paths
+
+    def _needs_assessing(self, result: Result) -> bool:
+        """Return whether poses or stains are missing that even an unaligned stack needs."""
+        if self._part["stain"] and not all(map(result.stain, result.arrangement.placed)):
+            return not (result.is_assessed and result.stains)
+        needs_tissue = any(self._cleaning.values()) or self.format in ("mesh", "features")
+        return needs_tissue and not result.is_assessed
 
     def _take(self, stack: Stack) -> None:
         """Check that the format can hold a stack, and note how it will."""
@@ -113,6 +154,8 @@ class Export:
             self.notes += notes.conversions(stack)
         if format.is_volume or self.format == "sections":
             self.notes += notes.labels(stack)
+        if self.format != "mesh":
+            self.notes += notes.changes(stack, **self._cleaning)
         if self.compression != COMPRESSIONS[0]:
             self._check_jpeg()
             self.notes.append("The pixels are compressed as JPEG, which changes their values.")
@@ -128,6 +171,13 @@ class Export:
             raise InputError(f"JPEG holds only 8-bit values, and these are {self.stack.dtype}.")
         if any(self.stack.labels):
             raise InputError("JPEG would give label images new values. Use lossless compression.")
+
+
+def _is_current(result: Result) -> bool:
+    """Return whether `up_to_date` has nothing to do, without importing the engine."""
+    settings = result.settings
+    ready = result.is_fitted if settings.warped else result.is_assessed or not settings.aligned
+    return ready and not result.is_stale
 
 
 def export(

@@ -33,6 +33,22 @@ def conversions(stack: Stack) -> list[str]:
     return notes
 
 
+def changes(stack: Stack, *, tissue_only: bool, even: bool) -> list[str]:
+    """Say which values are not those of the sources, and which sections are left out."""
+    notes = []
+    if tissue_only:
+        notes.append("Tissue only: glass, dust, ink and padding are blanked.")
+    if even:
+        notes.append("Even staining changes the values: do not measure intensities in this stack.")
+    if notes and any(stack.labels):
+        notes.append("Label images are left as they are.")
+    if others := len(stack.result.sections) - len(stack.sections):
+        notes.append(
+            f"{others} sections have other stains, and leave gaps so that depths are true."
+        )
+    return notes
+
+
 def labels(stack: Stack) -> list[str]:
     """Say what is taken for label images. This may read a few sections."""
     names = [c.name for c, labels in zip(stack.channels, stack.labels, strict=True) if labels]

@@ -43,6 +43,10 @@ def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str
         "Locked as the reference": locked and locked.name,
         "Aligned": _yes(result.settings.aligned),
         "Reduced by a factor of": f"{stack.downsample:g}",
+        "Region (x, y, width, height)": stack.crop and ",".join(map(str, stack.crop)),
+        "Stain": stack.stain,
+        "Tissue only": _yes(stack.cleaning.tissue_only),
+        "Even staining": _yes(stack.cleaning.even),
         "Pixel size of the stack": _micrometres(stack.pixel_size),
         "Spacing": _micrometres(stack.spacing),
     }

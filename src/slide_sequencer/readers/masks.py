@@ -1,6 +1,6 @@
 """The tissue masks of a series, with the user's settings and brush strokes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -10,12 +10,12 @@ from slide_sequencer.model import Array, InputError, MaskEdit, MaskSettings, Res
 from slide_sequencer.readers.cache import MEGABYTE, MemoryCache
 from slide_sequencer.readers.display import preview, preview_shape
 from slide_sequencer.tissue.background import to_grey
-from slide_sequencer.tissue.mask import Polarity, tissue_mask, usual_polarity
+from slide_sequencer.tissue.mask import Polarity, tissue_and_faint, usual_polarity
 
 #: Up to this many sections decide the polarity of a series.
 SURVEYED = 9
 
-#: Masks at a bit a pixel, of which this holds 4,000 or more, and the polarities of series.
+#: Masks at two bits a pixel, of which this holds 2,000 or more, and the polarities of series.
 _masks = MemoryCache(128 * MEGABYTE)
 
 
@@ -34,6 +34,13 @@ def tissue_masks(
     list of (M, N) bool arrays
         Each on the grid of its section's `preview`.
     """
+    return [tissue.copy() for tissue, _ in graded_masks(result, sections, work=work)]
+
+
+def graded_masks(
+    result: Result, sections: Sequence[Section] | None = None, *, work: Work | None = None
+) -> Iterator[Array]:
+    """Find `tissue_and_faint` for each section, and unpack one (2, M, N) array at a time."""
     sections = result.sections if sections is None else sections
     edits = [result.arrangement.masks.get(section.id) for section in sections]
     channels = [result.series.channel_in(section, result.settings.channel) for section in sections]
@@ -51,10 +58,10 @@ def tissue_masks(
         )
         for index, bits in zip(missing, found, strict=True):
             packed[index] = _masks.get(keys[index], bits.view)
-    return [
-        np.unpackbits(np.asarray(bits), axis=1, count=preview_shape(section)[1]).view(bool)
+    return (
+        np.unpackbits(np.asarray(bits), axis=2, count=preview_shape(section)[1]).view(bool)
         for section, bits in zip(sections, packed, strict=True)
-    ]
+    )
 
 
 def series_polarity(result: Result) -> Polarity:
@@ -85,5 +92,5 @@ def _packed_mask(
     channel: int | None,
     edit: MaskEdit | None,
 ) -> Array:
-    mask = tissue_mask(_grey(section, channel), settings, usual=usual, edit=edit)
-    return np.packbits(mask, axis=1)
+    masks = tissue_and_faint(_grey(section, channel), settings, usual=usual, edit=edit)
+    return np.packbits(masks, axis=2)

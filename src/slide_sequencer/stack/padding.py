@@ -39,14 +39,21 @@ def padding(section: Section, witnesses: Sequence[Section], *, labels: bool) -> 
     """
     if labels and not section.rgb:
         return np.zeros(len(section.channels), section.dtype)
-    lightness = _lightness(section)
     if labels:
         border = _measured(section, "commonest at border", _commonest_at_border)
-        return border if lightness > 0.5 and np.ptp(border) == 0 else np.zeros_like(border)
-    if lightness > LIGHT or (lightness > DARK and is_brightfield(witnesses)):
+        return (
+            border if _lightness(section) > 0.5 and np.ptp(border) == 0 else np.zeros_like(border)
+        )
+    if is_light(section, witnesses):
         return _measured(section, "glass", lambda image: background_color(image, rgb=section.rgb))
     border = _measured(section, "border", lambda image: np.median(rim(image), axis=0))
     return np.minimum(border, 0).astype(section.dtype)
+
+
+def is_light(section: Section, witnesses: Sequence[Section]) -> bool:
+    """Return whether a section's glass is lighter than its tissue; see `padding`."""
+    lightness = _lightness(section)
+    return lightness > LIGHT or (lightness > DARK and is_brightfield(witnesses))
 
 
 def is_brightfield(sections: Sequence[Section]) -> bool:

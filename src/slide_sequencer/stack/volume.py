@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
@@ -10,18 +11,31 @@ from pathlib import Path
 
 import numpy as np
 
-from slide_sequencer.model import Array, Channel, Region, Result, Section, SectionId, Transform
+from slide_sequencer.model import (
+    Array,
+    Channel,
+    InputError,
+    Region,
+    Result,
+    Section,
+    SectionId,
+    Transform,
+)
 from slide_sequencer.model.looks import with_looks
 from slide_sequencer.model.transform import EPSILON
 from slide_sequencer.readers.labels import label_channels, read_labels
 from slide_sequencer.readers.pyramid import area
 from slide_sequencer.stack.bands import from_copy, rereads
+from slide_sequencer.stack.cleaning import Cleaning
 from slide_sequencer.stack.conversion import PixelType
 from slide_sequencer.stack.drawing import Drawing, filled
-from slide_sequencer.stack.padding import is_brightfield, padding
+from slide_sequencer.stack.padding import is_brightfield, is_light, padding
 
 #: The coarsest level is no longer than this, so that a viewer can hold all of it for 3-D.
 COARSEST_SIDE = 256
+
+Crop = tuple[int, int, int, int]
+"""Left, top, width and height, in the pixels of a stack at full size."""
 
 
 class Stack:
@@ -37,6 +51,17 @@ class Stack:
         The order, gaps, poses and calibration.
     downsample
         Reduce rows and columns by this factor.
+    crop
+        Left, top, width and height of the only part to hold, in pixels before reducing.
+    stain
+        Hold only the sections with this stain. The others become gaps, so that depths stay true.
+    cleaning
+        As from `find_cleaning`; by default, values are not changed.
+
+    Raises
+    ------
+    InputError
+        If the crop does not lie within the stack, or no section has the stain.
 
     Attributes
     ----------
@@ -46,9 +71,18 @@ class Stack:
         Micrometres per pixel and between planes, or None if unknown.
     """
 
-    def __init__(self, result: Result, *, downsample: float = 1) -> None:
-        self.result = result
-        self.order = result.arrangement.order
+    def __init__(
+        self,
+        result: Result,
+        *,
+        downsample: float = 1,
+        crop: Crop | None = None,
+        stain: str | None = None,
+        cleaning: Cleaning | None = None,
+    ) -> None:
+        self.result, self.crop, self.stain = result, crop, stain
+        self.cleaning = cleaning or Cleaning()
+        self.order = result.arrangement.order if stain is None else _with_stain(result, stain)
         self.spacing = result.spacing
 
         # Taken in input order, so that reordering changes neither the channels nor the witnesses.
@@ -56,7 +90,9 @@ class Stack:
         self.pixel_type = self._series_type = PixelType.of(sections)
         self._only: Section | None = None
         #: The sections that are read to tell what kind of images these are.
-        self._witnesses = [sections[n * len(sections) // 4] for n in (2, 1, 3) if sections]
+        held = set(self.order)
+        shown = [section for section in sections if section.id in held]
+        self._witnesses = [shown[n * len(shown) // 4] for n in (2, 1, 3) if shown]
 
         finest = min((s.pixel_size for s in sections if s.pixel_size), default=None)
         pixel_size = result.settings.pixel_size or finest
@@ -64,7 +100,13 @@ class Stack:
         self._finest, self.downsample = finest, downsample
         # Shifts count in the series' finest pixels, which may be those of a section set aside.
         self._shift_scale = (result.series.pixel_size or finest) / finest if finest else 1.0
-        self.shape = (len(self.order), *self._canvas(sections), len(self.channels))
+        self._extent = self._canvas(sections)
+        self.shape = (len(self.order), *self._sides(), len(self.channels))
+
+    @property
+    def sections(self) -> list[Section]:
+        """The sections that it holds, in order."""
+        return [self.result.series.by_id[section] for section in self.order if section is not None]
 
     @property
     def dtype(self) -> np.dtype:
@@ -88,7 +130,7 @@ class Stack:
     @property
     def labels(self) -> tuple[bool, ...]:
         """Whether each channel is a label image. Unless the user has said, a few are read."""
-        return self._labels_in(self._only) if self._only else self._series_labels
+        return self.labels_in(self._only) if self._only else self._series_labels
 
     @property
     def brightfield(self) -> bool:
@@ -105,20 +147,33 @@ class Stack:
         planes, rows, columns, channels = self.shape
         return planes, -(-rows >> level), -(-columns >> level), channels
 
+    def reduced(self, factor: float) -> "Stack":
+        """Return the same stack with its rows and columns reduced by a further factor."""
+        reduced = copy.copy(self)
+        reduced.downsample = self.downsample * factor
+        reduced.pixel_size = self.pixel_size and self.pixel_size * factor
+        reduced.shape = (self.shape[0], *reduced._sides(), self.shape[3])
+        return reduced
+
+    def cleaned(self, cleaning: Cleaning) -> "Stack":
+        """Return the same stack with another cleaning."""
+        cleaned = copy.copy(self)
+        cleaned.cleaning = cleaning
+        return cleaned
+
     def alone(self, section: SectionId) -> "Stack":
         """Return a stack of one section, in its own type and channels.
 
-        It keeps its own size and pixel size too, unless the sections are aligned.
+        It keeps its own size and pixel size too, unless the sections are aligned or cropped.
         """
         source, alone = self.result.series.by_id[section], copy.copy(self)
         alone.order, alone.pixel_type, alone._only = (section,), PixelType.of([source]), source
-        canvas = self.shape[1:3]
-        if not self.result.settings.aligned:
+        if not self._in_one_frame:
             stated = source.pixel_size or self.result.settings.pixel_size
             alone.pixel_size = stated and self.pixel_size and self.pixel_size * self._scale(source)
             alone._finest = source.pixel_size
-            canvas = alone._canvas([source])
-        alone.shape = (1, *canvas, len(source.channels))
+            alone._extent = alone._canvas([source])
+        alone.shape = (1, *alone._sides(), len(source.channels))
         return alone
 
     def nearest(self, position: int) -> Section | None:
@@ -128,8 +183,12 @@ class Stack:
 
     def transform(self, section: SectionId) -> Transform:
         """Return the map from a section's pixels to those of the stack, both at level 0."""
-        centre = (self.shape[1] - 1) / 2, (self.shape[2] - 1) / 2
         centred = self._centred(self.result.series.by_id[section])
+        if self.crop:  # The same pixels as in the whole stack, counted from the crop's centre
+            (left, top, width, height), (rows, columns) = self.crop, _whole(self._extent)
+            centred = centred.then(shift=((rows - 1) / 2, (columns - 1) / 2)).snapped()
+            centred = centred.then(shift=(-top - (height - 1) / 2, -left - (width - 1) / 2))
+        centre = (self.shape[1] - 1) / 2, (self.shape[2] - 1) / 2
         return centred.then(zoom=1 / self.downsample, shift=centre).snapped()
 
     def read(
@@ -159,7 +218,7 @@ class Stack:
         if section is None or 0 in shape:
             return np.zeros((*shape, self.shape[3]), self.dtype)
         if self.order[position] is None:
-            return filled(shape, self.pixel_type.convert(section, self._padding(section)))
+            return filled(shape, self.pixel_type.convert(section, self._beyond(section)))
         return self.pixel_type.convert(section, self._drawing(section, level).draw((rows, columns)))
 
     def bands(self, position: int, height: int, folder: Path) -> Iterator[Array | None]:
@@ -173,7 +232,7 @@ class Stack:
         bands = [(slice(top, min(top + height, rows)), slice(0, columns)) for top in tops]
         identity = self.order[position]
         section = None if identity is None else self.result.series.by_id[identity]
-        if section and rereads(drawing := self._drawing(section, 0), bands):
+        if section and not self.crop and rereads(drawing := self._drawing(section, 0), bands):
             for band in from_copy(drawing, bands, folder):
                 yield None if band is None else self.pixel_type.convert(section, band)
         else:
@@ -185,20 +244,27 @@ class Stack:
         transform = transform.at_levels(own_level, level).snapped()
         labels = (False,) * len(section.channels)
         if own_level or not transform.keeps_pixels:
-            labels = self._labels_in(section)
-        return Drawing(
-            partial(read_labels, section, labels, own_level),
-            transform,
-            section.dtype,
-            partial(self._padding, section),
-            labels,
-        )
+            labels = self.labels_in(section)
+        read: Callable[[Region], Array] = partial(read_labels, section, labels, own_level)
+        if treatment := self.cleaning.treatments.get(section.id):
+            read = treatment.reader(section, own_level, read)
+        return Drawing(read, transform, section.dtype, partial(self._beyond, section), labels)
 
-    def _padding(self, section: Section) -> Array:
-        labels = all(self._labels_in(section))
+    def _beyond(self, section: Section) -> Array:
+        treatment = self.cleaning.treatments.get(section.id)
+        return treatment.padding(self.padding(section)) if treatment else self.padding(section)
+
+    def is_light(self, section: Section) -> bool:
+        """Return whether a section's glass is lighter than its tissue. It is read."""
+        return is_light(section, self._witnesses)
+
+    def padding(self, section: Section) -> Array:
+        """Return the value beyond a section's edge in each of its channels, before cleaning."""
+        labels = all(self.labels_in(section))
         return padding(section, self._witnesses, labels=labels)
 
-    def _labels_in(self, section: Section) -> tuple[bool, ...]:
+    def labels_in(self, section: Section) -> tuple[bool, ...]:
+        """Return `labels` for a section's own channels."""
         places = self._series_type.places(section)
         return tuple(self._series_labels[place] for place in places)
 
@@ -221,7 +287,7 @@ class Stack:
     def _scale(self, section: Section) -> float:
         """Return stack pixels per section pixel; a difference of under half a pixel is none."""
         scale = section.pixel_size / self._finest if section.pixel_size and self._finest else 1.0
-        if self.result.settings.aligned or not self._only:
+        if self._in_one_frame or not self._only:
             scale *= section.scale
         return 1.0 if abs(scale - 1) * max(section.shape) < 0.5 else scale
 
@@ -233,7 +299,23 @@ class Stack:
         warp = self.result.shown_warps.get(section.id)
         return Transform.from_pose(section.shape, pose, self._scale(section), warp)
 
-    def _canvas(self, sections: list[Section]) -> tuple[int, int]:
+    @property
+    def _in_one_frame(self) -> bool:
+        return self.result.settings.aligned or bool(self.crop)
+
+    def _sides(self) -> tuple[int, int]:
+        if not self.crop:
+            return _whole(self._extent / self.downsample)
+        (left, top, width, height), (rows, columns) = self.crop, _whole(self._extent)
+        if not (0 <= left < left + width <= columns and 0 <= top < top + height <= rows):
+            raise InputError(
+                f"The region {left},{top},{width},{height} (x, y, width, height) does not lie "
+                f"within the stack, which is {columns} pixels wide and {rows} high."
+            )
+        return _whole(np.array([height, width]) / self.downsample)
+
+    def _canvas(self, sections: list[Section]) -> Array:
+        """Return the height and width that hold these sections, before reducing."""
         result = self.result
         poses = result.poses if result.settings.aligned else {}
         hand_poses = result.arrangement.hand_poses
@@ -247,6 +329,25 @@ class Stack:
             for s in sections
         }
         bounds = np.abs([(0.5,) * 4, *(self._centred(s).bounds() for s in distinct.values())])
-        sides = 2 * bounds.reshape(-1, 2).max(axis=0) / self.downsample
-        rows, columns = np.ceil(sides - EPSILON).astype(int).tolist()
-        return rows, columns
+        return 2 * bounds.reshape(-1, 2).max(axis=0)
+
+
+def stains_in(result: Result) -> list[str]:
+    """Return the names of the stains in a stack, the commonest first."""
+    counts = Counter(filter(None, map(result.stain, result.arrangement.placed)))
+    return [name for name, _ in counts.most_common()]
+
+
+def _with_stain(result: Result, stain: str) -> tuple[SectionId | None, ...]:
+    known = stains_in(result)
+    wanted = [name for name in known if name.casefold() == stain.strip().casefold()]
+    if not wanted:
+        listed = f"The stains are: {', '.join(known)}." if known else "No stains are known yet."
+        raise InputError(f"No section has the stain '{stain}'. {listed}")
+    order = result.arrangement.order
+    return tuple(s if s is not None and result.stain(s) in wanted else None for s in order)
+
+
+def _whole(sides: Array) -> tuple[int, int]:
+    rows, columns = np.ceil(sides - EPSILON).astype(int).tolist()
+    return rows, columns

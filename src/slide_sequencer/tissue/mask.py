@@ -44,6 +44,8 @@ MEDIUM = 0.045
 OUTLINE_SLOPE = 2.2
 #: Breaks in an outline are bridged up to this radius, as a share of the image's side.
 OUTLINE_BREAK = 0.12
+#: Close to the tissue, an edge with this share of the main network's area is part of an outline.
+OUTLINE_PIECE = 0.04
 
 
 def usual_polarity(greys: Sequence[Array]) -> Polarity:
@@ -82,6 +84,21 @@ def tissue_mask(
     -------
     (M, N) bool array
     """
+    return tissue_and_faint(grey, settings, usual=usual, edit=edit)[0]
+
+
+def tissue_and_faint(
+    grey: Array, settings: MaskSettings, *, usual: Polarity = "dark", edit: MaskEdit | None = None
+) -> Array:
+    """Return the `tissue_mask`, and all that differs from the glass, however pale or small.
+
+    One section cannot tell whether the latter is tissue, but its neighbours can.
+
+    Returns
+    -------
+    (2, M, N) bool array
+    """
+    faint = np.zeros(grey.shape, bool)
     polarity = usual if settings.polarity == "auto" else settings.polarity
     sigma = settings.smoothing / 100 * side_of(grey)
     if polarity == "everywhere":
@@ -97,6 +114,7 @@ def tissue_mask(
         # Without a cap, smoothing would spread a strong stain far out on the glass.
         mask = blur(np.minimum(blur(contrast, sigma / 4), 3 * level), sigma) > level
         mask = _without_haze(mask, smooth < min(HAZE * floor, HAZE_OVER_EDGE * level))
+        faint = blur(np.minimum(contrast, 2 * floor), sigma) > floor * settings.threshold
         if settings.holes != "none":
             mask = _with_pale_holes(mask, smooth > PALE * floor * settings.threshold)
     strokes = edit.strokes(grey.shape) if edit else np.zeros(grey.shape, np.int8)
@@ -105,7 +123,7 @@ def tissue_mask(
         mask = drop_small(drop_slide_edges(mask), DUST if settings.pieces == "main" else 1)
     if settings.holes != "none":
         mask = fill_holes(mask, SMALL_HOLE * mask.sum() if settings.holes == "small" else np.inf)
-    return np.where(strokes == 0, mask, strokes > 0)
+    return np.where(strokes == 0, [mask, mask | faint], strokes > 0)
 
 
 def _without_haze(mask: Array, faint: Array) -> Array:
@@ -129,9 +147,13 @@ def _with_pale_holes(mask: Array, pale: Array) -> Array:
 def _enclosed(grey: Array, threshold: float) -> Array:
     """Return what the main network of edges encloses."""
     slope = sobel(grey, mode="mirror")
-    edges = drop_small(slope > threshold * OUTLINE_SLOPE * np.median(slope), 0.3)
-    bridge = OUTLINE_BREAK * side_of(grey)
+    steep = slope > threshold * OUTLINE_SLOPE * np.median(slope)
+    edges, bridge = drop_small(steep, 0.3), OUTLINE_BREAK * side_of(grey)
+    # A pale part may be bounded by a single line, which does not quite join the rest.
+    lines, areas = label(steep)
+    near = np.bincount(lines[grow(edges, bridge / 3)], minlength=len(areas)) > 0
+    edges |= (near & (areas > OUTLINE_PIECE * areas.max())).take(lines)
     margin = int(bridge) + 2
     solid = fill_holes(grow(np.pad(edges, margin), bridge))
     # Shrinking further than it grew, and growing back, sheds the lines that lead away.
-    return grow(depth(solid) > 1.7 * bridge, 0.7 * bridge - 1)[margin:-margin, margin:-margin]
+    return grow(depth(solid) > 1.7 * bridge, 0.7 * bridge - 3)[margin:-margin, margin:-margin]

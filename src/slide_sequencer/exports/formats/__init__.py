@@ -1,7 +1,7 @@
 """The table of export formats. Each has one module here, which is imported when it is used."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -27,11 +27,14 @@ class Output:
         The name that it is given afterwards.
     compression
         One of `COMPRESSIONS`.
+    notes
+        The format may add what it finds out while writing.
     """
 
     path: Path
     name: str
     compression: str
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ class Format:
         Whether the order table and the record go into that folder, and not beside it.
     takes_jpeg
         Whether it can compress as JPEG.
+    takes
+        Those of ``tissue_only``, ``even``, ``crop`` and ``stain`` that it can honour.
     """
 
     module: str
@@ -86,6 +91,7 @@ class Format:
     is_folder: bool = False
     holds_record: bool = False
     takes_jpeg: bool = False
+    takes: tuple[str, ...] = ("tissue_only", "even", "crop", "stain")
 
     def named(self, name: str) -> str:
         """Return a name that suits this format, with its suffix in place of another format's."""
@@ -126,13 +132,30 @@ FORMATS = {
         "sections", "One OME-TIFF a section", "ABBA, QuPath, VALIS", is_folder=True, takes_jpeg=True
     ),
     "files": Format(
-        "files", "Numbered originals", "archives, any program", is_folder=True, holds_record=True
+        "files",
+        "Numbered originals",
+        "archives, any program",
+        is_folder=True,
+        holds_record=True,
+        takes=("stain",),
     ),
     "quicknii": Format(
         "quicknii", "QuickNII folder", "QuickNII, DeepSlice", is_folder=True, holds_record=True
     ),
-    "sheet": Format("sheet", "Contact sheet", "re-sorting the glass slides", (".pdf", ".png")),
-    "table": Format("table", "Order table alone", "spreadsheets, scripts", (".csv",)),
+    "sheet": Format(
+        "sheet", "Contact sheet", "re-sorting the glass slides", (".pdf", ".png"), takes=()
+    ),
+    "table": Format("table", "Order table alone", "spreadsheets, scripts", (".csv",), takes=()),
+    "mesh": Format(
+        "mesh",
+        "Surface of the tissue",
+        "Blender, MeshLab, 3-D printing",
+        (".stl", ".ply", ".obj"),
+        takes=("tissue_only", "crop", "stain"),
+    ),
+    "features": Format(
+        "features", "Areas and shapes", "spreadsheets, scripts", (".csv",), takes=("stain",)
+    ),
 }
 
 
@@ -149,7 +172,7 @@ def choose_format(out: Path, name: str | None = None) -> str:
         for name, entry in FORMATS.items():
             if ending.endswith(entry.suffixes):
                 return name
-        endings = ", ".join(entry.suffixes[0] for entry in FORMATS.values() if entry.suffixes)
+        endings = ", ".join(dict.fromkeys(e.suffixes[0] for e in FORMATS.values() if e.suffixes))
         folders = ", ".join(name for name, entry in FORMATS.items() if not entry.suffixes)
         raise InputError(
             f"The name {out.name} does not tell the format. End it in one of {endings}, "

@@ -22,7 +22,7 @@ def check(stack: Stack) -> list[str]:
         raise _refusal("Copies of the originals cannot be aligned")
     if stack.downsample != 1:
         raise _refusal("Copies of the originals cannot be reduced")
-    for section in result.sections:
+    for section in stack.sections:
         if section.path is None:
             raise _refusal(f"Section {section.name} has no file to copy")
         if section.path.suffix.lower() in SEVERAL_FILES or linked_files(section):
@@ -40,7 +40,7 @@ def check(stack: Stack) -> list[str]:
 
 def size(stack: Stack) -> int:
     """Return the bytes of the originals that are still there."""
-    sources = [file for section in stack.result.sections for file in source_files(section)]
+    sources = [file for section in stack.sections for file in source_files(section)]
     files = (file for source in sources for file in (source, *source.rglob("*")))
     return sum(file.stat().st_size for file in files if file.is_file())
 

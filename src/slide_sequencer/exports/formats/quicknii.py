@@ -35,7 +35,7 @@ def check(stack: Stack) -> list[str]:
 def size(stack: Stack) -> int:
     """Return the bytes of the 8-bit images."""
     fitted = _fitted(stack)
-    shapes = (fitted.alone(section).shape for section in stack.result.arrangement.placed)
+    shapes = (fitted.alone(section.id).shape for section in stack.sections)
     return sum(rows * columns * 3 for _, rows, columns, _ in shapes)
 
 
@@ -59,8 +59,8 @@ def write(stack: Stack, output: Output, work: Work) -> None:
 
 def _fitted(stack: Stack) -> Stack:
     """Return the stack, reduced by the least whole factor that makes each section fit."""
-    longest = max(max(stack.alone(s).shape[1:3]) for s in stack.result.arrangement.placed)
-    return Stack(stack.result, downsample=stack.downsample * -(-longest // LONGEST_SIDE))
+    longest = max(max(stack.alone(s.id).shape[1:3]) for s in stack.sections)
+    return stack.reduced(-(-longest // LONGEST_SIDE))
 
 
 def _write_image(stack: Stack, section: Section, file: Path, number: int) -> dict[str, Any]:

@@ -12,14 +12,14 @@ from slide_sequencer.stack import Stack
 
 def check(stack: Stack) -> list[str]:
     """Refuse what OME-TIFF cannot hold."""
-    for section in {section.dtype: section for section in stack.result.sections}.values():
+    for section in {section.dtype: section for section in stack.sections}.values():
         ome_tiff.check(stack.alone(section.id))
     return []
 
 
 def size(stack: Stack) -> int:
     """Return the bytes of all sections' pixels."""
-    return sum(raw_size(stack.alone(section)) for section in stack.result.arrangement.placed)
+    return sum(raw_size(stack.alone(section.id)) for section in stack.sections)
 
 
 def write(stack: Stack, output: Output, work: Work) -> None:
