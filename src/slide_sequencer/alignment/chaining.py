@@ -1,8 +1,8 @@
 """Turn the poses of pairs into one pose for each section."""
 
 import numpy as np
-from scipy.linalg import solveh_banded
 
+from slide_sequencer.alignment.banded import solve_banded
 from slide_sequencer.alignment.faces import REACH
 from slide_sequencer.model import Array
 
@@ -83,9 +83,10 @@ def _robust_fit(values: Array, wanted: Array, weights: Array, spread: float) -> 
 def _least_squares(wanted: Array, weights: Array, pull: Array | float) -> Array:
     """Return values, pulled towards 0, that differ from the earlier ones as wanted."""
     n, earlier = len(wanted), earlier_positions(len(wanted))
-    bands = np.zeros((REACH + 1, n))
-    bands[:-1] = -weights.T[::-1]
-    bands[-1] = weights.sum(axis=1) + np.bincount(earlier.ravel(), weights.ravel(), n) + pull
+    bands = np.zeros((n, REACH + 1))
+    for lag in range(1, REACH + 1):
+        bands[:-lag, lag] = -weights[lag:, lag - 1]
+    bands[:, 0] = weights.sum(axis=1) + np.bincount(earlier.ravel(), weights.ravel(), n) + pull
     forces = (weights * wanted).sum(axis=1)
     np.subtract.at(forces, earlier, weights * wanted)
-    return solveh_banded(bands[-n:], forces)
+    return solve_banded(bands, forces)

@@ -32,6 +32,10 @@ def up_to_date(result: Result, *, work: Work | None = None) -> Result:
     """Return the result with nothing stale, and with the poses and warps that its stack shows."""
     if result.is_stale or (result.settings.aligned and not result.is_assessed):
         result = assess(result, work=work)
+    if result.settings.warped and not result.is_fitted:
+        from slide_sequencer.alignment.elastic import fit
+
+        result = replace(result, fit=fit(result, work or Work()))
     return result.without_stale()
 
 

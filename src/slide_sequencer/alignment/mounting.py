@@ -1,0 +1,159 @@
+"""Tell what mounting did to each section from what the anatomy does along the series.
+
+The displacement across a join is the difference between the distortions of its two sections, plus
+the anatomy's own motion, plus noise. Distortion is independent from one section to the next, while
+the motion changes slowly. That tells how large each is in a series, and then which distortions are
+the likeliest: a Wiener filter along the series, for each scale of bend. Like transformation
+diffusion [1]_, it does not press all sections towards one shape.
+
+References
+----------
+.. [1] R. Casero et al., "Transformation diffusion reconstruction of three-dimensional histology
+       volumes from two-dimensional image stacks", Medical Image Analysis 38, 2017.
+       :DOI:`10.1016/j.media.2017.03.004`
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from slide_sequencer.alignment.banded import solve_banded
+from slide_sequencer.alignment.fields import NODES, WAVES, from_modes, smooth, to_modes
+from slide_sequencer.model import Array
+
+#: The correlation of the anatomy's motion from one join to the next.
+STEADY = 0.85
+#: The usual variances of distortion, motion and noise, as shares of that of the displacements,
+#: and the number of joins that this guess is worth.
+USUAL, USUAL_JOINS = (0.5, 0.002, 0.002), 8
+#: Noise that fits the spectrum is mostly real distortion, with long tails. This share is counted.
+NOISE = 0.1
+#: Bends are filtered in bands that end at these half waves across the grid. For each, trust is
+#: averaged over this many cells.
+BANDS = (5, 4.0), (np.inf, 2.0)
+#: A link whose sections are this much as alike as usual tells as much as knowing no distortion.
+#: Its weight goes with this power of their likeness.
+HALF_TRUST, TRUST_POWER = 0.35, 6
+#: A link is loosened if it strains the filter this many times as much as usual.
+STRAIN = 4
+#: A variance that holds a section in place, in squared cells.
+HELD = 1e-9
+DFAC = 1
+
+
+class Links(NamedTuple):
+    """What was measured between sections, on one grid for the whole stack.
+
+    Attributes
+    ----------
+    ends : (L, 2) int array
+        The positions of the two sections, ascending and at most two apart. The joins come first,
+        all of them and in order.
+    shifts : (L, GRID, GRID) complex array
+        From the tissue in the first to the same tissue in the second.
+    both, alike : (L, GRID, GRID) arrays
+        As in `FLOW`; `alike` is over what is usual for the series.
+    """
+
+    ends: Array
+    shifts: Array
+    both: Array
+    alike: Array
+
+
+def distortions(links: Links, stiffness: float, held: Array) -> Array:
+    """Return ``(N, GRID, GRID)``: from each node to the point of each section that belongs there.
+
+    Parameters
+    ----------
+    stiffness
+        Distortions are taken to be this many times smaller than they seem.
+    held : (N, 3) bool array
+        Whether the user has fixed each section's shift and turn, its scale, and all the rest.
+    """
+    ends, shifts, both, alike = links
+    trust = (both * alike).sum(axis=(1, 2)) / (both.sum(axis=(1, 2)) + 1)
+    joins = len(held) - 1
+    shapes, amounts = _affine(shifts, smooth((both * alike.clip(0, 1)).mean(axis=0), 2))
+    rest, found = shifts - np.tensordot(amounts, shapes, 1), np.zeros((len(held), *NODES.shape), "c8")
+    weights = np.minimum(trust, 1)[:, None] ** 2 * np.ones(3)
+    for part, fixed in ((np.s_[:3], held[:, [0, 0, 0]]), (np.s_[3:], held[:, [1, 2, 2]])):
+        # The neighbours come to a locked section, but not to one that was moved among them.
+        free = ~(fixed & ~held[:, 2:])[ends].any(axis=1)
+        values = amounts[:, part] * free
+        variances = _variances(values[:joins], weights[:joins]) / (stiffness**2, 1, 1)
+        filtered = _filter(ends, values, trust[:, None] * free, variances, fixed)
+        found += np.tensordot(filtered, shapes[part], 1)
+    weights = both * np.minimum(alike, 1) * np.minimum(trust, 1)[:, None, None] ** 2
+    for waves, reach in BANDS:
+        band = from_modes(to_modes(rest) / (1 + (WAVES / waves) ** 4)).astype("c8")
+        rest = rest - band
+        # Where the sections share nothing, the field only continues what is around.
+        local = (smooth(both * alike, reach) + 0.01 * trust[:, None, None]) / (smooth(both, reach) + 0.02)
+        variances = _variances(band[:joins], weights[:joins]) / (stiffness**2, 1, 1)
+        local = np.minimum(local, 1.5 * trust[:, None, None])
+        found += _filter(ends, band, local, variances, held[:, 2, None, None])
+    return found
+
+
+def _affine(shifts: Array, weight: Array) -> tuple[Array, Array]:
+    """Return six fields (two shifts, a turn, a scale, two shears) and each link's amounts."""
+    weight = weight.ravel() + 1e-6
+    weight /= weight.sum()
+    around = NODES.ravel() - weight @ NODES.ravel()
+    around /= np.sqrt(weight @ np.abs(around) ** 2)
+    ones = np.ones_like(around)
+    shapes = np.array([ones, 1j * ones, 1j * around, around, around.conj(), 1j * around.conj()])
+    weighed = shapes.conj() * weight
+    overlaps, amounts = weighed @ shapes.T, weighed @ shifts.reshape(len(shifts), -1).T
+    return shapes.reshape(6, *NODES.shape), np.linalg.solve(overlaps.real, amounts.real).T.astype("f4")
+
+
+def _variances(values: Array, weights: Array) -> Array:
+    """Return those of distortion, motion and noise that best explain the spectrum of the joins."""
+    n, lags = len(values), np.arange(len(values))
+    power = np.abs(np.fft.fft(values * np.sqrt(weights), axis=0)) ** 2
+    power = power.reshape(n, -1).sum(axis=1, dtype=float) / (weights.sum() + 1e-9) + HELD
+    covariances = np.array([2.0 * (lags == 0) - (lags == 1), STEADY**lags, lags == 0])
+    spectra = 2 * np.fft.fft(covariances * (1 - lags / n)).real - covariances[:, :1]
+    found = np.full(3, power.mean() / 4)
+    for _ in range(50):  # towards the greatest Whittle likelihood
+        expected = found @ spectra
+        found *= (spectra @ (power / expected**2)) / (spectra @ (1 / expected))
+    sure = n**2 / (n**2 + USUAL_JOINS**2)
+    usual = np.multiply(USUAL, power.mean())
+    found = np.maximum(found, usual * (0.02, 1, 1)) ** sure * usual ** (1 - sure)
+    return found * (DFAC, 1, NOISE)
+
+
+def _filter(ends: Array, values: Array, trust: Array, variances: Array, held: Array) -> Array:
+    """Return the likeliest distortion of each section, for each column of `values` by itself."""
+    distortion, motion, noise = variances
+    # The unknowns are each section's distortion and each join's motion, in turn.
+    count, lags = 2 * len(held) - 1, ends[:, 1] - ends[:, 0]
+    prior = np.zeros((count, 2 * lags.max() + 1, *values.shape[1:]))
+    prior[::2, 0] = 1 / np.where(held, HELD, distortion)
+    pull = 1 / (motion * (1 - STEADY**2))
+    prior[1::2, 0] = 1 / motion
+    prior[1:-2:2, 0] += pull * STEADY**2
+    prior[3::2, 0] += pull - 1 / motion
+    prior[1:-2:2, 2] = -pull * STEADY
+    doubt = noise + (distortion + motion) * (HALF_TRUST / np.maximum(trust, 1e-3)) ** TRUST_POWER
+    each = np.s_[:, *(None,) * (values.ndim - 1)]
+    doubt = doubt + (lags[each] - 1) * (noise / NOISE + motion)
+    terms = {1: ((0, -1), (1, 1), (2, 1)), 2: ((0, -1), (1, 1), (3, 1), (4, 1))}
+
+    def solve(doubt: Array) -> tuple[Array, Array]:
+        bands, forces = prior.copy(), np.zeros((count, *values.shape[1:]), np.result_type(values, float))
+        for lag in np.unique(lags).tolist():
+            rows, weight = 2 * ends[lags == lag, 0], 1 / doubt[lags == lag]
+            for k, (i, sign) in enumerate(terms[lag]):
+                forces[rows + i] += sign * weight * values[lags == lag]
+                for j, other in terms[lag][k:]:
+                    bands[rows + i, j - i] += sign * other * weight
+        found = solve_banded(bands, forces)
+        joins = len(held) - 1
+        misses = values[:joins] - (found[2::2] - found[:-1:2] + found[1::2])
+        return found[::2], misses / doubt[:joins]
+
+    return solve(doubt)[0]
