@@ -18,7 +18,9 @@ def solve_banded(bands: Array, forces: Array) -> Array:
         The right-hand sides, which may be complex.
     """
     n, width = bands.shape[:2]
-    bands, values = (np.concatenate([x, np.zeros((width, *x.shape[1:]), x.dtype)]) for x in (bands, forces))
+    bands, values = (
+        np.concatenate([x, np.zeros((width, *x.shape[1:]), x.dtype)]) for x in (bands, forces)
+    )
     for i in range(n):
         row = bands[i]
         factors = row[1:] / row[0]
@@ -26,5 +28,7 @@ def solve_banded(bands: Array, forces: Array) -> Array:
             bands[i + k, : width - k] -= factors[k - 1] * row[k:]
         values[i + 1 : i + width] -= factors * values[i]
     for i in reversed(range(n)):
-        values[i] = (values[i] - (bands[i, 1:] * values[i + 1 : i + width]).sum(axis=0)) / bands[i, 0]
+        values[i] = (values[i] - (bands[i, 1:] * values[i + 1 : i + width]).sum(axis=0)) / bands[
+            i, 0
+        ]
     return values[:n]

@@ -1,6 +1,5 @@
 """Find the warp of each section, and the fit error of each join."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -61,5 +60,9 @@ def _warp(frame: Frame, to_stack: Array, field: Array) -> Warp | None:
     if np.abs(offsets).max() < NEGLIGIBLE:
         return None
     reach = cell * (GRID - 1) / 2
-    top, left, bottom, right = np.ravel((frame.centre + [[-reach], [reach]]) / shape).tolist()
-    return Warp.from_offsets((top, left, bottom, right), np.dstack([offsets.real, offsets.imag]) / shape)
+    top, left, bottom, right = np.ravel(
+        np.add.outer([-reach, reach], frame.centre) / shape
+    ).tolist()
+    return Warp.from_offsets(
+        (top, left, bottom, right), np.dstack([offsets.real, offsets.imag]) / shape
+    )

@@ -11,7 +11,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from slide_sequencer.alignment.fields import GRID, MODES, NODES, SHAPES, WAVES, from_modes, moved, to_modes
+from slide_sequencer.alignment.fields import (
+    GRID,
+    MODES,
+    NODES,
+    SHAPES,
+    WAVES,
+    from_modes,
+    moved,
+    to_modes,
+)
 from slide_sequencer.alignment.pyramid import Pyramid
 from slide_sequencer.matching.canvas import blur, resize
 from slide_sequencer.matching.framing import Frame
@@ -31,8 +40,6 @@ GAIN = 1.25
 SHARED = 0.15
 #: The pull of a landmark; a cell of tissue has about 1.
 LANDMARK = 300
-
-_COST = np.where(WAVES > 1, BENDING * WAVES**POWER, 1e-4).astype("f4")
 
 #: What `measure_flows` finds for a pair, on the grid of the first section. With the field whose
 #: rows and columns have these `modes`, ``start @ (node + field)`` is the same tissue in the second.
@@ -55,12 +62,15 @@ class Pair(NamedTuple):
         A rough map from the grid of the first to that of the second.
     landmarks : (K, 2) complex array
         The same spots on both grids.
+    stiffness
+        Bends are taken to be this many times smaller than usual.
     """
 
     first: Frame
     second: Frame
     start: Array
     landmarks: Array
+    stiffness: float
 
 
 def measure_flows(pairs: Sequence[Pair]) -> Array:
@@ -77,14 +87,15 @@ def _measure(first: Pyramid, second: Pyramid, pair: Pair) -> tuple[Array, ...]:
     cells = [2**k for k in range(finest.bit_length()) if 1.3 * 2**k < finest] + [finest]
     modes, field = np.zeros((2, MODES, MODES), "f4"), np.zeros((2, GRID, GRID), "f4")
     marks, marked = _landmark_springs(pair)
+    cost = np.where(WAVES > 1, BENDING * pair.stiffness**2 * WAVES**POWER, 1e-4).astype("f4")
     summary = []
     for at, cell in enumerate(cells):
         own, other = first.level(cell), second.level(cell)
         for _ in range(STEPS[min(at, len(STEPS) - 1)]):
             laid = _laid(other, moved(pair.start, NODES + field[0] + 1j * field[1]))
             springs, pull, alike = _springs(own, laid)
-            force = to_modes(pull + marked - _times(marks, field)) - _COST * modes
-            modes = modes + _step(springs + marks, force)
+            force = to_modes(pull + marked - _times(marks, field)) - cost * modes
+            modes = modes + _step(springs + marks, cost, force)
             field = from_modes(modes)
         both = np.minimum(4 * np.minimum(_pool(own * own), _pool(laid * laid)), 1)
         left = np.hypot(*(blur(x, 1) for x in pull)) / (blur(springs[0] + springs[1], 1) + 0.01)
@@ -126,16 +137,16 @@ def _times(springs: Array, field: Array) -> Array:
     return springs[:2] * field + springs[2] * field[::-1]
 
 
-def _step(springs: Array, force: Array) -> Array:
+def _step(springs: Array, cost: Array, force: Array) -> Array:
     """Return the modes that balance a force, by conjugate gradients."""
     squares = SHAPES * SHAPES
-    give = 1 / (squares.T @ springs[:2] @ squares + _COST)
+    give = 1 / (squares.T @ springs[:2] @ squares + cost)
     step, direction = np.zeros_like(force), give * force
     size = np.vdot(force, direction)
     for _ in range(ROUNDS):
         if size < 1e-9:
             break
-        answer = to_modes(_times(springs, from_modes(direction))) + _COST * direction
+        answer = to_modes(_times(springs, from_modes(direction))) + cost * direction
         length = size / np.vdot(direction, answer)
         step += length * direction
         force = force - length * answer

@@ -62,9 +62,12 @@ class Layout:
         pose = Pose.from_matrix(np.linalg.solve(self.maps[b], self.maps[a]))
         steps = START_ANGLE, START_SHIFT, START_SHIFT, START_SCALE
         exact = pose.angle, pose.shift_y, pose.shift_x, np.log(pose.scale)
-        angle, down, across, zoom = (round(x / step) * step for x, step in zip(exact, steps, strict=True))
+        angle, down, across, zoom = (
+            round(x / step) * step for x, step in zip(exact, steps, strict=True)
+        )
         start = Pose(angle % 360, pose.mirrored, down, across, float(np.exp(zoom))).matrix
-        return Pair(self.frames[a], self.frames[b], start, self._marks(a, b))
+        stiffness = self._result.settings.stiffness
+        return Pair(self.frames[a], self.frames[b], start, self._marks(a, b), stiffness)
 
     def landmarks(self) -> tuple[Array, Array]:
         """Return the ``(K, 2)`` positions of each landmark's sections, and its places there."""
@@ -103,7 +106,7 @@ class Flows:
     usual: Array
 
     def links(self, fields: Array) -> Links:
-        """Return the flows on the stack's grid, given the ``(N, GRID, GRID)`` distortions so far."""
+        """Return the flows on the stack's grid, given the distortions found so far."""
         shifts, both, alike = self._carried(fields, "both", "alike")
         alike /= self.usual[:, None, None]
         for at, pair in enumerate(self.pairs):
@@ -158,5 +161,8 @@ def _measured(pairs: list[Pair], work: Work) -> Array:
         runs = [[pairs[k] for k in missing[at : at + RUN]] for at in range(0, len(missing), RUN)]
         return np.concatenate(work.map("Aligning", measure_flows, runs))
 
-    keys = [digest(a.key, b.key, start.tobytes(), marks.tobytes()) for a, b, start, marks in pairs]
+    keys = [
+        digest(a.key, b.key, start.tobytes(), marks.tobytes(), float(stiffness))
+        for a, b, start, marks, stiffness in pairs
+    ]
     return FLOWS.get(keys, measure)

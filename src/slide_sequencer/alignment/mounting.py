@@ -38,7 +38,6 @@ HALF_TRUST, TRUST_POWER = 0.35, 6
 STRAIN = 4
 #: A variance that holds a section in place, in squared cells.
 HELD = 1e-9
-DFAC = 1
 
 
 class Links(NamedTuple):
@@ -67,7 +66,7 @@ def distortions(links: Links, stiffness: float, held: Array) -> Array:
     Parameters
     ----------
     stiffness
-        Distortions are taken to be this many times smaller than they seem.
+        Divides the variance that the distortions seem to have.
     held : (N, 3) bool array
         Whether the user has fixed each section's shift and turn, its scale, and all the rest.
     """
@@ -75,13 +74,16 @@ def distortions(links: Links, stiffness: float, held: Array) -> Array:
     trust = (both * alike).sum(axis=(1, 2)) / (both.sum(axis=(1, 2)) + 1)
     joins = len(held) - 1
     shapes, amounts = _affine(shifts, smooth((both * alike.clip(0, 1)).mean(axis=0), 2))
-    rest, found = shifts - np.tensordot(amounts, shapes, 1), np.zeros((len(held), *NODES.shape), "c8")
+    rest, found = (
+        shifts - np.tensordot(amounts, shapes, 1),
+        np.zeros((len(held), *NODES.shape), "c8"),
+    )
     weights = np.minimum(trust, 1)[:, None] ** 2 * np.ones(3)
     for part, fixed in ((np.s_[:3], held[:, [0, 0, 0]]), (np.s_[3:], held[:, [1, 2, 2]])):
         # The neighbours come to a locked section, but not to one that was moved among them.
         free = ~(fixed & ~held[:, 2:])[ends].any(axis=1)
         values = amounts[:, part] * free
-        variances = _variances(values[:joins], weights[:joins]) / (stiffness**2, 1, 1)
+        variances = _variances(values[:joins], weights[:joins]) / (stiffness, 1, 1)
         filtered = _filter(ends, values, trust[:, None] * free, variances, fixed)
         found += np.tensordot(filtered, shapes[part], 1)
     weights = both * np.minimum(alike, 1) * np.minimum(trust, 1)[:, None, None] ** 2
@@ -89,8 +91,10 @@ def distortions(links: Links, stiffness: float, held: Array) -> Array:
         band = from_modes(to_modes(rest) / (1 + (WAVES / waves) ** 4)).astype("c8")
         rest = rest - band
         # Where the sections share nothing, the field only continues what is around.
-        local = (smooth(both * alike, reach) + 0.01 * trust[:, None, None]) / (smooth(both, reach) + 0.02)
-        variances = _variances(band[:joins], weights[:joins]) / (stiffness**2, 1, 1)
+        local = (smooth(both * alike, reach) + 0.01 * trust[:, None, None]) / (
+            smooth(both, reach) + 0.02
+        )
+        variances = _variances(band[:joins], weights[:joins]) / (stiffness, 1, 1)
         local = np.minimum(local, 1.5 * trust[:, None, None])
         found += _filter(ends, band, local, variances, held[:, 2, None, None])
     return found
@@ -106,7 +110,9 @@ def _affine(shifts: Array, weight: Array) -> tuple[Array, Array]:
     shapes = np.array([ones, 1j * ones, 1j * around, around, around.conj(), 1j * around.conj()])
     weighed = shapes.conj() * weight
     overlaps, amounts = weighed @ shapes.T, weighed @ shifts.reshape(len(shifts), -1).T
-    return shapes.reshape(6, *NODES.shape), np.linalg.solve(overlaps.real, amounts.real).T.astype("f4")
+    return shapes.reshape(6, *NODES.shape), np.linalg.solve(overlaps.real, amounts.real).T.astype(
+        "f4"
+    )
 
 
 def _variances(values: Array, weights: Array) -> Array:
@@ -123,7 +129,7 @@ def _variances(values: Array, weights: Array) -> Array:
     sure = n**2 / (n**2 + USUAL_JOINS**2)
     usual = np.multiply(USUAL, power.mean())
     found = np.maximum(found, usual * (0.02, 1, 1)) ** sure * usual ** (1 - sure)
-    return found * (DFAC, 1, NOISE)
+    return found * (1, 1, NOISE)
 
 
 def _filter(ends: Array, values: Array, trust: Array, variances: Array, held: Array) -> Array:
@@ -144,7 +150,10 @@ def _filter(ends: Array, values: Array, trust: Array, variances: Array, held: Ar
     terms = {1: ((0, -1), (1, 1), (2, 1)), 2: ((0, -1), (1, 1), (3, 1), (4, 1))}
 
     def solve(doubt: Array) -> tuple[Array, Array]:
-        bands, forces = prior.copy(), np.zeros((count, *values.shape[1:]), np.result_type(values, float))
+        bands, forces = (
+            prior.copy(),
+            np.zeros((count, *values.shape[1:]), np.result_type(values, float)),
+        )
         for lag in np.unique(lags).tolist():
             rows, weight = 2 * ends[lags == lag, 0], 1 / doubt[lags == lag]
             for k, (i, sign) in enumerate(terms[lag]):

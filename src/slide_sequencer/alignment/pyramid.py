@@ -60,17 +60,25 @@ class Pyramid:
         frame, span = self._frame, GRID * cell_size(self._frame)
         (section, channel, _), found = frame.view, frame.survey
         size = found["window"][1] - found["window"][0]
-        image, window = _read(section, found["window"], min(GRID * MOST_CELL, max(1, round(1.25 * side * size.max() / span))))
+        image, window = _read(
+            section,
+            found["window"],
+            min(GRID * MOST_CELL, max(1, round(1.25 * side * size.max() / span))),
+        )
         grey = to_grey(image, rgb=section.rgb, channel=channel)
         shown = 1 - np.unpackbits(found["hidden"]).reshape(SIDE, SIDE)
         valid = cv2.resize(shown, grey.shape[::-1], interpolation=cv2.INTER_NEAREST).astype("f4")
         signal = (grey - found["glass"]) * valid * ((-1 if frame.dark else 1) / found["level"])
         if not valid.all():
-            blurred = [cv2.blur(image, (max(grey.shape) // 16 + 1,) * 2) for image in (signal, valid)]
+            blurred = [
+                cv2.blur(image, (max(grey.shape) // 16 + 1,) * 2) for image in (signal, valid)
+            ]
             signal += (1 - valid) * blurred[0] / (blurred[1] + 0.05)
         signal = compress(signal)
         zoom = side / span * (window[1] - window[0]) / signal.shape
         shift = (window[0] - frame.centre) * side / span + (side - 1 + zoom) / 2
         matrix, square = np.array([[zoom[1], 0, shift[1]], [0, zoom[0], shift[0]]]), (side, side)
-        self._canvas = cv2.warpAffine(signal, matrix, square, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+        self._canvas = cv2.warpAffine(
+            signal, matrix, square, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
+        )
         self._valid = cv2.warpAffine(valid, matrix, square)
