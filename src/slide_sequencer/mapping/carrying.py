@@ -2,12 +2,15 @@
 
 import filecmp
 import os
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from slide_sequencer.mapping.geojson import SUFFIXES, read_collection
+from slide_sequencer.mapping.outlines import Outlines
 from slide_sequencer.mapping.points import PointTable
-from slide_sequencer.model import InputError, Result
+from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.saving.atomic import together, write_text
 from slide_sequencer.saving.keeping import keep
 from slide_sequencer.saving.paths import TABLE_SUFFIXES, is_table, protect_sources
@@ -23,36 +26,56 @@ class Mapped(NamedTuple):
     notes: list[str]
 
 
-def read_marks(path: Path, result: Result, *, inverse: bool = False) -> PointTable:
-    """Read a table of points, and match it with the sections.
+Marks = PointTable | Outlines
+
+
+def read_marks(
+    paths: Sequence[Path], result: Result, *, inverse: bool = False, work: Work | None = None
+) -> Marks:
+    """Read one table of points, or GeoJSON files and folders, and match them with the sections.
 
     Raises
     ------
     InputError
-        If it cannot be read, or nothing in it belongs to a section of the stack.
+        If they cannot be read, or nothing in them belongs to a section of the stack.
     """
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    return PointTable(path, result, inverse=inverse)
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+    if all(path.is_dir() or path.suffix.lower() in SUFFIXES for path in paths):
+        return Outlines(paths, result, inverse=inverse, work=work or Work())
+    if len(paths) > 1:
+        raise InputError("Choose one table of points, or any number of GeoJSON files.")
+    return PointTable(paths[0], result, inverse=inverse)
 
 
-def check_out(marks: PointTable, result: Result, out: Path) -> None:
+def check_out(marks: Marks, result: Result, out: Path) -> None:
     """Raise `InputError` if the mapped marks must not be written to `out`."""
     protect_sources(result.series, out)
-    if not is_table(out) or out.is_dir():
-        raise InputError(f"{out} must be a file whose name ends in {', '.join(TABLE_SUFFIXES)}.")
-    if out.exists() and any(map(out.samefile, marks.files)):
-        raise InputError(f"{out} is what is being mapped. Choose another name.")
-    if out.is_file() and out.stat().st_size:
-        try:
-            read_cells(out, "x", "a table of points")
-        except InputError:
-            raise InputError(f"{out} is not a table of points. Choose another name.") from None
+    if isinstance(marks, PointTable):
+        if not is_table(out) or out.is_dir():
+            endings = ", ".join(TABLE_SUFFIXES)
+            raise InputError(f"{out} must be a file whose name ends in one of {endings}.")
+    elif out.suffix.lower() not in SUFFIXES and (out.is_file() or is_table(out)):
+        raise InputError(f"Outlines go into a folder or a .geojson file, and {out} is neither.")
+    _check_replaceable(marks, out)
 
 
-def write_marks(marks: PointTable, stack: Stack, out: Path) -> Mapped:
+def _check_replaceable(marks: Marks, path: Path) -> None:
+    if path.exists() and any(map(path.samefile, marks.files)):
+        raise InputError(f"{path} is what is being mapped. Choose another name.")
+    if path.is_file() and path.stat().st_size:
+        with suppress(InputError):
+            if read_cells(path, "x", "") if is_table(path) else read_collection(path):
+                return
+        raise InputError(f"{path} holds neither points nor outlines. Choose another name.")
+
+
+def write_marks(marks: Marks, stack: Stack, out: Path) -> Mapped:
     """Write the mapped marks where `check_out` allows. Other files in their place are kept."""
     texts, notes = marks.texts(stack, out), marks.remarks.lines()
+    for path in texts:
+        _check_replaceable(marks, path)
     homes = {file.parent for file in marks.files if not out.is_relative_to(file.parent)}
     access = access_to({*marks.files, *homes})
     with ExitStack() as undo:

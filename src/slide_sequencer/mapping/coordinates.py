@@ -13,7 +13,7 @@ from slide_sequencer.readers import uncrop
 
 
 @dataclass(frozen=True)
-class Placement:
+class FileMap:
     """Where the pixels of a section's file lie in a stack."""
 
     section: Section

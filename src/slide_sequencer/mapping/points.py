@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from slide_sequencer.mapping.coordinates import Placement, holds
+from slide_sequencer.mapping.coordinates import FileMap, holds
 from slide_sequencer.mapping.finding import Finder, Unmatched, part_text, under
 from slide_sequencer.mapping.remarks import Remarks
 from slide_sequencer.model import Array, InputError, Part, Result, Section
@@ -70,8 +70,8 @@ class PointTable:
         """
         mapped = np.full((len(self._rows), 3), np.nan)
         for identity, indices in self._on.items():
-            placement = Placement(stack.result.series.by_id[identity], stack.transform(identity))
-            carry = placement.inverse if self.inverse else placement.forward
+            file_map = FileMap(stack.result.series.by_id[identity], stack.transform(identity))
+            carry = file_map.inverse if self.inverse else file_map.forward
             mapped[indices, 0] = self._finder.planes[identity]
             mapped[indices, 1:] = carry(self._points[indices])
         return mapped

@@ -30,10 +30,10 @@ class Remarks:
             for (unmapped, text), numbers in self._numbers.items()
         ]
 
-    def failure(self, name: str) -> InputError:
+    def failure(self, name: str, otherwise: str = "it is empty") -> InputError:
         """Return the error for input of which nothing can be mapped."""
         causes = listing((text for _, text in self._numbers), most=3)
-        return InputError(f"Nothing in {name} can be mapped: {causes or 'it is empty'}.")
+        return InputError(f"Nothing in {name} can be mapped: {causes or otherwise}.")
 
     def _which(self, numbers: list[int]) -> str:
         plural = "s" * (len(numbers) > 1)
