@@ -18,7 +18,6 @@ from slide_sequencer.study.members import Member, in_folders, in_tables
 from slide_sequencer.study.summary import Outcome, summary_path, write_summary
 
 Report = Callable[[Outcome], object]
-CALIBRATION = ("pixel_size", "thickness", "interval")
 
 
 def order_each(
@@ -141,14 +140,15 @@ def export_each(
     if not (members := members or in_tables(absolute(tables))):  # type: ignore[arg-type]
         raise InputError(f"There is no order table or project file in {tables}.")
     folder, format = _folder(out), format or next(iter(FORMATS))
-    suffix = "".join(FORMATS[format].suffixes[:1]) if format in FORMATS else ""
-    choose_format(folder / f"stack{suffix}", format)
+    choose_format(_export_path(members[0], folder, format), format)
 
     def export(member: Member, running: dict[str, Any]) -> Outcome:
-        result, path = member.open(**running), folder / f"{member.name}{suffix}"
+        result, path = member.open(**running), _export_path(member, folder, format)
         try:
             if not ((saved := member.saved) and member.is_ordered(result)):
                 return Outcome.of(member.name, "not ordered", saved, result)
+            if path.resolve() == saved.resolve():
+                raise InputError(f"{path} is its own table. Choose another folder.")
             record = Destination(path, format).paths[-1]
             made = path.exists() and record.exists() and record.stat().st_mtime_ns
             if made >= saved.stat().st_mtime_ns and not overwrite:
@@ -171,7 +171,17 @@ def export_each(
     return _for_each(members, export, report, Work(executor, progress))
 
 
-def survey(members: Sequence[Member], *, report: Report | None = None, work: Work) -> list[Outcome]:
+def earlier_exports(members: Sequence[Member], folder: Path, format: str) -> list[Path]:
+    """Return what `export_each` would find in the place of its exports."""
+    return list(filter(Path.exists, (_export_path(each, folder, format) for each in members)))
+
+
+def _export_path(member: Member, folder: Path, format: str) -> Path:
+    suffixes = FORMATS[format].suffixes if format in FORMATS else ()
+    return folder / "".join([member.name, *suffixes[:1]])
+
+
+def survey(members: Sequence[Member], *, work: Work) -> list[Outcome]:
     """Return the state of each series, and change nothing."""
 
     def look(member: Member, running: dict[str, Any]) -> Outcome:
@@ -182,11 +192,11 @@ def survey(members: Sequence[Member], *, report: Report | None = None, work: Wor
         ordered = member.is_ordered(result)
         return Outcome.of(member.name, "ordered" if ordered else "not ordered", member.saved, result)
 
-    return _for_each(members, look, report, work)
+    return _for_each(members, look, None, work)
 
 
 def calibrated(result: Result, calibration: Mapping[str, float | None]) -> Result:
-    """Return a result with those of the `CALIBRATION` that are given."""
+    """Return a result with those settings that are given, of pixel size, thickness and interval."""
     given: dict[str, Any] = {name: size for name, size in calibration.items() if size is not None}
     for name, size in given.items():
         if not 1e-6 <= size <= 1e6:

@@ -1,0 +1,87 @@
+"""Bring points and outlines onto the stack, or map them from file to file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from napari import Viewer
+from napari.layers import Layer
+from qtpy.QtWidgets import QApplication
+
+from slide_sequencer import api
+from slide_sequencer.model import InputError, Work
+from slide_sequencer.plugin.layers import make_layer
+from slide_sequencer.plugin.marks import marks_data
+from slide_sequencer.saving import is_table
+from slide_sequencer.widgets import commands, dialogs
+from slide_sequencer.widgets.controller import controller_of
+from slide_sequencer.widgets.worker import wait_for
+
+MARKS = "Points and outlines (*.csv *.tsv *.txt *.geojson *.json);;All files (*)"
+
+
+def open_marks(viewer: Viewer) -> None:
+    """Ask for a table of points or for GeoJSON files, and show them on the stack."""
+    if paths := _choose(viewer, "Open a table of points, or GeoJSON files"):
+        show_marks(viewer, paths)
+
+
+@commands.gesture
+def show_marks(viewer: Viewer, paths: Sequence[Path]) -> None:
+    """Add points and outlines in the sections' own coordinates as layers that follow the stack."""
+    view = controller_of(viewer).tracker.view
+    if view is None or view.frame is None:
+        raise InputError(f"Open the series first, and then {paths[0].name}.")
+    while True:
+        stack, frame = view.planes.stack, view.frame
+        sizes = {"scale": frame.scale, "translate": frame.translate, "units": frame.units}
+
+        def make(work: Work) -> tuple[list[Layer], list[str]]:
+            described, notes = marks_data(paths, stack, work)  # noqa: B023 (called at once)
+            return [make_layer((d, o | sizes | {"metadata": {}}, k)) for d, o, k in described], notes  # noqa: B023
+
+        layers, notes = wait_for("Opening", make)
+        if view.planes.stack is stack:  # or an alignment has moved the sections meanwhile
+            break
+    for layer in layers:
+        viewer.add_layer(layer)
+    _tell(notes)
+
+
+def map_into_stack(viewer: Viewer) -> None:
+    """Ask for points or outlines on the sections, and write them in the stack's coordinates."""
+    _map(viewer, "Choose a table of points, or GeoJSON files, on the sections", inverse=False)
+
+
+def map_to_sections(viewer: Viewer) -> None:
+    """Ask for points or outlines in the stack, and write them in the sections' coordinates."""
+    _map(viewer, "Choose a table of points, or GeoJSON files, in the stack", inverse=True)
+
+
+@commands.gesture
+def _map(viewer: Viewer, title: str, *, inverse: bool) -> None:
+    project = commands.active(viewer)
+    if not (paths := _choose(viewer, title)):
+        return
+    first, ending = paths[0], "_in_sections" if inverse else "_in_stack"
+    if is_table(first):
+        start, title = first.with_name(f"{first.stem}{ending}.csv"), "Save the mapped points"
+    else:
+        whole = first.parent if len(paths) > 1 else first
+        start = whole.with_name(f"{whole.stem}{ending}{'' if inverse else '.geojson'}")
+        title = "Name a folder for the outlines" + ("" if inverse else ", or one .geojson file")
+    if out := dialogs.choose_new_file(QApplication.activeWindow(), title, start):
+        result = project.result
+        done = wait_for(
+            "Mapping", lambda w: api.map(result, paths, out, inverse=inverse, progress=w.progress)
+        )
+        dialogs.notify(f"Wrote {out.name}.")
+        _tell(done.notes)
+
+
+def _choose(viewer: Viewer, title: str) -> list[Path]:
+    return dialogs.choose_files(QApplication.activeWindow(), title, commands.near(viewer), MARKS)
+
+
+def _tell(notes: list[str]) -> None:
+    if notes:
+        dialogs.inform(QApplication.activeWindow(), notes)
