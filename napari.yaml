@@ -45,6 +45,18 @@ contributions:
     - id: napari-slide-sequencer.open_project
       title: Open a project or an order table…
       python_name: slide_sequencer.widgets.commands:open_project
+    - id: napari-slide-sequencer.open_study
+      title: Open a study, with a folder for each series…
+      python_name: slide_sequencer.widgets.commands:open_study_folder
+    - id: napari-slide-sequencer.open_marks
+      title: Open points or outlines on the stack…
+      python_name: slide_sequencer.widgets.carrying:open_marks
+    - id: napari-slide-sequencer.map_into_stack
+      title: Map points or outlines into the stack…
+      python_name: slide_sequencer.widgets.carrying:map_into_stack
+    - id: napari-slide-sequencer.map_to_sections
+      title: Map points or outlines back to the sections…
+      python_name: slide_sequencer.widgets.carrying:map_to_sections
     - id: napari-slide-sequencer.add_slides
       title: Add slides to the series…
       python_name: slide_sequencer.widgets.commands:add_slides
@@ -68,6 +80,7 @@ contributions:
         "*.mrcs", "*.vsi", "*.oib", "*.oif", "*.czi", "*.nd2", "*.lif", "*.mrxs", "*.scn", "*.bif",
         "*.vms", "*.vmu", "*.svslide", "*.avs", "*.dcm", "*.oir", "*.isyntax", "*.i2syntax", "*.ims",
         "*.zvi", "*.kfb", "*.dm3", "*.dm4", "*.heic", "*.ome", "*.csv", "*.tsv", "*.json",
+        "*.geojson",
       ]
 
   writers:
@@ -132,7 +145,11 @@ contributions:
       - command: napari-slide-sequencer.open_folder
       - command: napari-slide-sequencer.open_images
       - command: napari-slide-sequencer.open_project
+      - command: napari-slide-sequencer.open_study
       - command: napari-slide-sequencer.add_slides
+      - command: napari-slide-sequencer.open_marks
+      - command: napari-slide-sequencer.map_into_stack
+      - command: napari-slide-sequencer.map_to_sections
       - command: napari-slide-sequencer.save
       - command: napari-slide-sequencer.save_as
       - command: napari-slide-sequencer.restore_autosave

@@ -20,6 +20,7 @@ LAYERS = [
     "widgets",
     "plugin",
     "project",
+    "study",
     "api",
     "exports",
     "mapping",

@@ -1,6 +1,7 @@
 from .api import export, map, open, order, save, score
 from .model import Cancelled, InputError, Result, edits
 from .stack import Stack
+from .study import export_each, order_each
 
 __all__ = [
     "Cancelled",
@@ -9,9 +10,11 @@ __all__ = [
     "Stack",
     "edits",
     "export",
+    "export_each",
     "map",
     "open",
     "order",
+    "order_each",
     "save",
     "score",
 ]

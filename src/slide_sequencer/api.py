@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from slide_sequencer.exports.formats import choose_format
 from slide_sequencer.model import InputError, Progress, Result, Series, Work
 from slide_sequencer.model.result import STIFFNESS_RANGE
 from slide_sequencer.readers import read_series
+from slide_sequencer.readers.files import absolute
+from slide_sequencer.readers.subfolders import check_one_series
 from slide_sequencer.solvers import DEFAULT_SOLVER
 from slide_sequencer.stack import Stack
 
@@ -27,6 +30,7 @@ def open(
     *,
     split: bool = False,
     consecutive: Literal["rows", "columns", "snake"] | None = None,
+    together: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -43,6 +47,8 @@ def open(
     consecutive
         How the sections on one slide follow each other, which confirms their joins. It implies
         `split`.
+    together
+        The subfolders hold one series, although each could be one. For a study, see `order_each`.
     executor
         Runs the per-section and per-pair work; by default, a thread for each core.
     progress
@@ -60,10 +66,11 @@ def open(
     Raises
     ------
     InputError
-        If there is no readable image, or the table or project file cannot be used.
+        If there is no readable image, the table or project file cannot be used, or a folder may
+        be a study.
     """
     work = Work(executor, progress)
-    if isinstance(source, list | tuple) and len(source) == 1 and _is_saved_work(source[0]):
+    if isinstance(source, list | tuple) and len(source) == 1 and _is_path(source[0]):
         source = source[0]
     if isinstance(source, Result):
         result = source
@@ -73,6 +80,8 @@ def open(
         read: Any = saving.read_table if saving.is_table(source) else saving.read_project
         result = read(Path(source).expanduser(), work=work, **options)
     else:
+        if _is_path(source) and not together:
+            check_one_series(absolute(source), work=work)
         result = Result.as_read(read_series(source, work=work, **options))
     if not (split or consecutive):
         return result
@@ -220,7 +229,7 @@ def export(
 
 def map(
     source: Any,
-    points: PathLike,
+    points: PathLike | Sequence[PathLike],
     out: PathLike,
     *,
     inverse: bool = False,
@@ -234,7 +243,7 @@ def map(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> "Mapped":
-    """Carry points from the sections' files into the stack, or back.
+    """Carry points or outlines from the sections' files into the stack, or back.
 
     Parameters
     ----------
@@ -243,8 +252,10 @@ def map(
     points
         A table with the columns ``file``, ``x`` and ``y``, and ``part`` where a file holds several
         scenes or frames. Coordinates are pixels, with (0, 0) at the centre of the top left one.
+        Or QuPath's GeoJSON files, named after the images, or a folder of them.
     out
-        The table to make. An earlier one of that name is kept as a copy.
+        The table to make; for GeoJSON a folder, or one ``.geojson`` file for the whole stack.
+        Earlier points or outlines in their place are kept as a copy.
     inverse
         The points are in the stack, and go to the files. ``position`` can stand for ``file``.
     align, elastic, stiffness, pixel_size, spacing, interval, downsample
@@ -265,15 +276,16 @@ def map(
     from slide_sequencer.mapping.carrying import check_out, read_marks, write_marks
     from slide_sequencer.ordering import up_to_date
 
-    _refuse_spreadsheet(points)
-    points, out = (Path(path).expanduser().absolute() for path in (points, out))
+    paths = [absolute(p) for p in ([points] if isinstance(points, str | os.PathLike) else points)]
+    out, work = absolute(out), Work(executor, progress)
+    _refuse_spreadsheet(paths[0])
     result = open(source, executor=executor, progress=progress)
     result = _framed(result, align, elastic, stiffness, pixel_size, spacing, interval)
     if not 1 <= downsample < math.inf:
         raise InputError(f"The size cannot be reduced by {downsample}: use 1 or more.")
-    marks = read_marks(points, result, inverse=inverse)
+    marks = read_marks(paths, result, inverse=inverse, work=work)
     check_out(marks, result, out)
-    result = up_to_date(result, work=Work(executor, progress))
+    result = up_to_date(result, work=work)
     return write_marks(marks, Stack(result, downsample=downsample), out)
 
 
@@ -325,8 +337,12 @@ def score(result: Result, reference: Result | PathLike) -> "Agreement":
     return score_order(result.arrangement.placed, placed)
 
 
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
 def _is_saved_work(source: Any) -> bool:
-    if not isinstance(source, str | os.PathLike) or Path(source).is_dir():
+    if not _is_path(source) or Path(source).is_dir():
         return False
     _refuse_spreadsheet(source)
     return saving.is_table(source) or saving.is_project(source)

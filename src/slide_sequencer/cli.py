@@ -4,7 +4,8 @@ import argparse
 import glob
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TextIO, get_args, get_origin
@@ -13,15 +14,18 @@ from slide_sequencer import __version__
 
 if TYPE_CHECKING:
     from slide_sequencer.model import Progress, Result
+    from slide_sequencer.study import Outcome
 
 PROGRAM = "slide-sequencer"
+SOME_FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
+TOGETHER = "the subfolders hold one series"
 COMMANDS = f"""\
 commands, which need no window:
   {PROGRAM} order INPUT... --out order.csv   find the order and write the order table
   {PROGRAM} export order.csv OUT             write the stack, a folder or a contact sheet
-  {PROGRAM} map order.csv POINTS --out FILE  carry points into the stack, or back
+  {PROGRAM} map order.csv POINTS --out FILE  carry points or outlines into the stack, or back
 
 Each has its own --help."""
 
@@ -43,13 +47,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from slide_sequencer.model import InputError
 
     try:
-        run(options)
+        return run(options) or 0
     except (InputError, OSError, MemoryError) as error:
         _say(f"{PROGRAM}: error: {str(error) or 'There is not enough memory.'}")
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
-    return 0
 
 
 def _parse_window(words: list[str]) -> argparse.Namespace:
@@ -108,7 +111,16 @@ def _parse_order(words: list[str]) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("inputs", metavar="INPUT", nargs="+", help="folders, images, or one table or project file")
-    add("--out", metavar="FILE", required=True, type=Path, help="order.csv, or NAME.sequencer.json")
+    add(
+        "--out",
+        metavar="FILE",
+        required=True,
+        type=Path,
+        help="order.csv, or NAME.sequencer.json; with --each, a folder",
+    )
+    study = parser.add_mutually_exclusive_group()
+    study.add_argument("--each", action="store_true", help="each subfolder is a series")
+    study.add_argument("--together", action="store_true", help=TOGETHER)
     add("--seed", metavar="N", type=int, default=0, help="repeats a run exactly (default: 0)")
     add(
         "--from-current",
@@ -150,7 +162,7 @@ def _add_solver_options(parser: argparse.ArgumentParser, solver: str) -> None:
         )
 
 
-def _order(options: argparse.Namespace) -> None:
+def _order(options: argparse.Namespace) -> int | None:
     from slide_sequencer import api, saving
     from slide_sequencer.model import InputError
 
@@ -167,25 +179,17 @@ def _order(options: argparse.Namespace) -> None:
         if name.startswith("parameter ")
     }
     reading: dict[str, Any] = {"group_channels": False} if options.no_grouping else {}
+    reading |= {"split": options.split, "consecutive": options.consecutive}
+    parameters |= {name: vars(options)[name] for name in ("seed", "from_current", "channel")}
+    if options.each:
+        from slide_sequencer.study import order_each
+
+        return _for_each(order_each, options.inputs, out, options.solver, **reading, **parameters)
     with _progress() as progress:
-        opened = api.open(
-            options.inputs,
-            split=options.split,
-            consecutive=options.consecutive,
-            progress=progress,
-            **reading,
-        )
+        opened = api.open(options.inputs, together=options.together, progress=progress, **reading)
         _say(*opened.series.notices)
         saving.check_save(opened, out)
-        result = api.order(
-            opened,
-            options.solver,
-            seed=options.seed,
-            from_current=options.from_current,
-            channel=options.channel,
-            progress=progress,
-            **parameters,
-        )
+        result = api.order(opened, options.solver, progress=progress, **parameters)
     if kept := api.save(result, out):
         _say(f"The earlier {out.name} is kept as {kept.name}.")
     by_id = result.series.by_id
@@ -196,6 +200,25 @@ def _order(options: argparse.Namespace) -> None:
 
         if seems_split(result.series):
             _say("The slides seem to carry several sections each. To order those, add --split.")
+    return None
+
+
+def _for_each(function: Callable[..., list["Outcome"]], *arguments: Any, **options: Any) -> int:
+    """Order or export a study, and tell of each series as it is done."""
+
+    def report(outcome: "Outcome") -> None:
+        _say(str(outcome), stream=sys.stderr if outcome.state == "failed" else sys.stdout)
+        if outcome.sections is not None:
+            _say(*(f"  {note}" for note in outcome.notes))
+
+    with _progress() as progress:
+        outcomes = function(*arguments, **options, report=report, progress=progress)
+    counts = Counter(outcome.state for outcome in outcomes)
+    tally = ", ".join(f"{count} {state}" for state, count in counts.items())
+    _say(f"Series in {arguments[1]}: {tally}.", stream=sys.stdout)
+    if not counts.keys() - {"failed", "no images"}:
+        return BAD_INPUT
+    return SOME_FAILED if counts["failed"] else 0
 
 
 def _expanded(word: str) -> list[str]:
@@ -230,8 +253,12 @@ def _parse_export(words: list[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("source", metavar="WORK", help="an order table or project file, or images as they lie")
-    add("out", metavar="OUT", help="the file or folder to make")
+    add(
+        "source",
+        metavar="WORK",
+        help="an order table or project file, images as they lie, or a folder of tables",
+    )
+    add("out", metavar="OUT", help="the file or folder to make; for many tables, their folder")
     add(
         "--format",
         metavar="NAME",
@@ -267,13 +294,25 @@ def _crop(text: str) -> tuple[int, ...]:
     return x, y, width, height
 
 
-def _export(options: argparse.Namespace) -> None:
+def _export(options: argparse.Namespace) -> int | None:
+    from slide_sequencer import api, study
+
+    given = vars(options)
+    if study.holds_tables(Path(options.source).expanduser()) and not given.pop("together"):
+        return _for_each(study.export_each, given.pop("source"), given.pop("out"), **given)
+    _write(api.export, given)
+    return None
+
+
+def _write(function: Callable[..., Any], options: dict[str, Any]) -> None:
+    """Open the source, call `export` or `map`, and tell what was written."""
     from slide_sequencer import api
 
     with _progress() as progress:
-        options.source = api.open(options.source, progress=progress)
-        _say(*options.source.series.notices)
-        done = api.export(**vars(options), progress=progress)
+        together = options.pop("together", True)
+        result = api.open(options.pop("source"), together=together, progress=progress)
+        _say(*result.series.notices)
+        done = function(result, **options, progress=progress)
     _say(*done.notes)
     _say(*(f"Wrote {path}" for path in done.paths), stream=sys.stdout)
 
@@ -281,14 +320,24 @@ def _export(options: argparse.Namespace) -> None:
 def _parse_map(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         f"{PROGRAM} map",
-        description="Carry points from the sections into the stack that export writes with the "
-        "same options, or back.",
+        description="Carry points or outlines from the sections into the stack that export writes "
+        "with the same options, or back.",
         allow_abbrev=False,
     )
     add = parser.add_argument
     add("source", metavar="WORK", help="an order table or project file, or images as they lie")
-    add("points", metavar="POINTS", help="a table with the columns file, x and y, in pixels")
-    add("--out", metavar="FILE", required=True, help="the table to make")
+    add(
+        "points",
+        metavar="POINTS",
+        help="a table with the columns file, x and y, in pixels; or a folder of QuPath's GeoJSON "
+        "files, named after the images",
+    )
+    add(
+        "--out",
+        metavar="FILE",
+        required=True,
+        help="the table to make; for GeoJSON a folder, or one .geojson file for the stack",
+    )
     add("--inverse", action="store_true", help="from the stack to the sections")
     _add_frame_options(parser)
     return parser.parse_args(words)
@@ -297,12 +346,7 @@ def _parse_map(words: list[str]) -> argparse.Namespace:
 def _map(options: argparse.Namespace) -> None:
     from slide_sequencer import api
 
-    with _progress() as progress:
-        options.source = api.open(options.source, progress=progress)
-        _say(*options.source.series.notices)
-        done = api.map(**vars(options), progress=progress)
-    _say(*done.notes)
-    _say(*(f"Wrote {path}" for path in done.paths), stream=sys.stdout)
+    _write(api.map, vars(options))
 
 
 def _add_frame_options(parser: argparse.ArgumentParser) -> None:
@@ -318,6 +362,7 @@ def _add_frame_options(parser: argparse.ArgumentParser) -> None:
     add("--pixel-size", metavar="UM", type=float, help="micrometres per pixel, before reducing")
     add("--interval", metavar="N", type=int, help="one section in N was imaged")
     add("--downsample", metavar="N", type=float, default=1, help="reduce the size N times")
+    add("--together", action="store_true", help=TOGETHER)
 
 
 @contextmanager

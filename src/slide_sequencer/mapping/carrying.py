@@ -11,11 +11,12 @@ from slide_sequencer.mapping.geojson import SUFFIXES, read_collection
 from slide_sequencer.mapping.outlines import Outlines
 from slide_sequencer.mapping.points import PointTable
 from slide_sequencer.model import InputError, Result, Work
+from slide_sequencer.readers import is_readable
 from slide_sequencer.saving.atomic import together, write_text
 from slide_sequencer.saving.keeping import keep
 from slide_sequencer.saving.paths import TABLE_SUFFIXES, is_table, protect_sources
 from slide_sequencer.saving.permissions import access_to, restrict
-from slide_sequencer.saving.table.cells import read_cells
+from slide_sequencer.saving.table.cells import column_name, read_cells
 from slide_sequencer.stack import Stack
 
 
@@ -27,6 +28,16 @@ class Mapped(NamedTuple):
 
 
 Marks = PointTable | Outlines
+
+
+def are_marks(path: Path) -> bool:
+    """Whether a path is a table with coordinates, a GeoJSON file, or a folder of only those."""
+    if path.is_dir():
+        return any(path.glob("*.geojson")) and not is_readable(path)
+    with suppress(InputError):
+        if is_table(path):
+            return "y" in map(column_name, read_cells(path, "x", "").header)
+    return path.suffix.lower() == ".geojson"
 
 
 def read_marks(

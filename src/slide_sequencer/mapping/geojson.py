@@ -50,7 +50,9 @@ def read_collection(path: Path) -> Json | None:
         for each in features
         if "geometry" in each or "coordinates" in each or "geometries" in each
     ]
-    return _current(read) | {"features": features} if len(features) == len(read["features"]) else None
+    return (
+        _current(read) | {"features": features} if len(features) == len(read["features"]) else None
+    )
 
 
 def vertices_of(feature: Json) -> list[tuple[str, Array]]:
@@ -100,7 +102,9 @@ def with_vertices(feature: Json, vertices: Iterator[Array], z: int | None) -> Js
             return _current(geometry) | {"geometries": list(map(walk, geometry["geometries"]))}
         return _current(geometry) | {"coordinates": lists(geometry["coordinates"], DEPTHS[kind])}
 
-    new = _current(feature) | {name: walk(feature[name]) for name in GEOMETRIES if feature.get(name)}
+    new = _current(feature) | {
+        name: walk(feature[name]) for name in GEOMETRIES if feature.get(name)
+    }
     for geometry in (new[name] for name in GEOMETRIES if new.get(name) and z is not None):
         if z or "plane" in geometry:
             geometry["plane"] = {"c": -1, "z": 0, "t": 0} | (geometry.get("plane") or {}) | {"z": z}

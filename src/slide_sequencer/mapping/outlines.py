@@ -84,7 +84,10 @@ class Outlines:
             side = max(file_map.section.shape) * (file_map.transform.scale if self.inverse else 1)
             # Loose points have no edges between them.
             pieces = [
-                [list(points[:, None]) if "Point" in kind else [points] for kind, points in vertices]
+                [
+                    list(points[:, None]) if "Point" in kind else [points]
+                    for kind, points in vertices
+                ]
                 for vertices in (outline.vertices for outline in outlines)
             ]
             lines = [line for own in pieces for piece in own for line in piece]
@@ -100,7 +103,11 @@ class Outlines:
     def texts(self, stack: Stack, out: Path) -> dict[Path, str]:
         """Return the files to be written: `out` if it is named as GeoJSON, or else some in it."""
         one_file = out.suffix.lower() in geojson.SUFFIXES
-        if one_file and self.inverse and len({uncrop(o.section)[0].path for o in self._outlines}) > 1:
+        if (
+            one_file
+            and self.inverse
+            and len({uncrop(o.section)[0].path for o in self._outlines}) > 1
+        ):
             raise InputError(f"The objects go back to several images, so {out} must be a folder.")
         collections = {
             out / f"{name}.geojson": collection | {"features": []}
@@ -117,7 +124,9 @@ class Outlines:
             feature.pop("position", None)
             path = out if one_file else out / f"{outline.name or _file_name(section)}.geojson"
             collection = collections.setdefault(path, {"type": "FeatureCollection", "features": []})
-            collection["features"].append(feature | ({} if self.inverse else {"position": plane + 1}))
+            collection["features"].append(
+                feature | ({} if self.inverse else {"position": plane + 1})
+            )
         empty = {out: {"type": "FeatureCollection", "features": []}} if one_file else {}
         return {path: json.dumps(each) for path, each in (empty | collections).items()}
 

@@ -35,7 +35,9 @@ def open_project(paths: Sequence[Path], *, work: Work | None = None, **options: 
     return Project(result, path=single if single and is_project(single) else None)
 
 
-def read_layers(paths: Sequence[Path], *, work: Work | None = None) -> list[LayerData]:
+def read_layers(
+    paths: Sequence[Path], *, together: bool = False, work: Work | None = None
+) -> list[LayerData]:
     """Open paths as layers.
 
     napari reads files that are dropped together one by one. So a file with one section becomes
@@ -43,7 +45,7 @@ def read_layers(paths: Sequence[Path], *, work: Work | None = None) -> list[Laye
     """
     # Each file of a multi-file OME-TIFF would otherwise open the whole set again.
     options = {"whole_set": False} if all(map(is_readable, paths)) else {}
-    project = open_project(paths, work=work, **options)
+    project = open_project(paths, work=work, together=together, **options)
     first, *others = project.result.series.sections
     flat = not others and first.path is not None and first.path.samefile(paths[0])
     return layer_data(Planes(project), flat=True) if flat else project_data(project)

@@ -114,12 +114,13 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() and not is_zarr(path)
 
 
-def _is_hidden(path: Path) -> bool:
+def is_hidden(path: Path) -> bool:
+    """Return whether a path is the system's, and not the user's."""
     return path.name.startswith((".", "~$")) or path.name.lower() in _SYSTEM_FOLDERS
 
 
 def _is_image(path: Path) -> bool:
-    return not _is_hidden(path) and (path.suffix.lower() in SUFFIXES or is_zarr(path))
+    return not is_hidden(path) and (path.suffix.lower() in SUFFIXES or is_zarr(path))
 
 
 def _is_exported_folder(path: Path) -> bool:
@@ -145,7 +146,8 @@ def _holds_pixels(path: Path) -> bool:
     return path.name.lower().endswith(".oif.files")
 
 
-def _is_export(path: Path) -> bool:
+def is_export(path: Path) -> bool:
+    """Return whether a file or folder is one of our exports, going by its record."""
     record = path.with_name(EXPORT_RECORD.replace("*", path.name))
     return _is_exported_folder(path) or os.path.isfile(record)  # noqa: PTH113
 
@@ -156,7 +158,7 @@ def _search(folder: Path, depth: int, passed: list[Path]) -> list[Path]:
     This program's exports count only where there is nothing else. Whatever is not opened is added
     to `passed`.
     """
-    entries = sorted((path for path in folder.iterdir() if not _is_hidden(path)), key=_path_key)
+    entries = sorted((path for path in folder.iterdir() if not is_hidden(path)), key=_path_key)
     names = {path.name for path in entries}
     folders = dict.fromkeys(filter(is_folder, entries))
     exports = {path for path in entries if EXPORT_RECORD.replace("*", path.name) in names}
@@ -179,7 +181,7 @@ def _left_out(passed: list[Path], root: Path | None) -> list[str]:
     """Name the images among what was not opened, and the folders that hold some."""
     topics: dict[str, list[str]] = {}
     for path in passed:
-        if _is_hidden(path) or _holds_pixels(path):
+        if is_hidden(path) or _holds_pixels(path):
             continue
         if not is_folder(path):
             topic = _looks_like_image(path) and "Left out, as their suffix is not one that is read"
@@ -188,7 +190,7 @@ def _left_out(passed: list[Path], root: Path | None) -> list[str]:
         else:
             topic = "These subfolders may not be read"
         if topic:
-            topic = "Left out as earlier exports" if _is_export(path) else topic
+            topic = "Left out as earlier exports" if is_export(path) else topic
             inside = root and root != path and path.relative_to(root).as_posix()
             topics.setdefault(topic, []).append(inside or path.name)
     return [f"{topic}: {listing(names)}." for topic, names in topics.items()]
@@ -207,7 +209,7 @@ def _looks_like_image(path: Path) -> bool:
 def _has_images(folder: Path) -> bool:
     """Whether there is an image at any depth, going by names alone."""
     for _, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not _is_hidden(Path(name))]
+        folders[:] = [name for name in folders if not is_hidden(Path(name))]
         names = (name.lower() for name in (*files, *folders) if not name.startswith("."))
         if any(name.endswith(SUFFIXES) or _OTHER_SUFFIXES.search(name) for name in names):
             return True

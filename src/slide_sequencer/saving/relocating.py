@@ -107,7 +107,7 @@ def find_sections(
         saved_shape = None if slide.problem else source.content.shape
         differs = source.file is not None and not slide.problem and followed.is_changed(source)
         factors = np.divide(slide.shape, saved_shape or slide.shape)
-        same = slide.shape != saved_shape and _same_proportions(slide.shape, saved_shape)
+        same = slide.shape != saved_shape and same_proportions(slide.shape, saved_shape)
         section = _region(slide, source.part, factors if same else np.ones(2))
         if source.part.xywh or (source.name and not source.typed and slide.path == source.file):
             section = replace(section, name=source.name or section.name)
@@ -197,7 +197,7 @@ def _arrays(sources: Sequence[Source], series: Series | None) -> Mapping[int, Se
     return dict(found.values())
 
 
-def _same_proportions(shape: tuple[int, int], saved: tuple[int, int] | None) -> bool:
+def same_proportions(shape: tuple[int, int], saved: tuple[int, int] | None) -> bool:
     """Whether one shape is the other resized, to within a pixel of the smaller."""
     if saved is None:
         return False

@@ -190,7 +190,9 @@ def survey(members: Sequence[Member], *, work: Work) -> list[Outcome]:
         result = member.open(**running)
         close_files(result.series)
         ordered = member.is_ordered(result)
-        return Outcome.of(member.name, "ordered" if ordered else "not ordered", member.saved, result)
+        return Outcome.of(
+            member.name, "ordered" if ordered else "not ordered", member.saved, result
+        )
 
     return _for_each(members, look, None, work)
 

@@ -37,7 +37,9 @@ def show_marks(viewer: Viewer, paths: Sequence[Path]) -> None:
 
         def make(work: Work) -> tuple[list[Layer], list[str]]:
             described, notes = marks_data(paths, stack, work)  # noqa: B023 (called at once)
-            return [make_layer((d, o | sizes | {"metadata": {}}, k)) for d, o, k in described], notes  # noqa: B023
+            return [
+                make_layer((d, o | sizes | {"metadata": {}}, k)) for d, o, k in described
+            ], notes  # noqa: B023
 
         layers, notes = wait_for("Opening", make)
         if view.planes.stack is stack:  # or an alignment has moved the sections meanwhile

@@ -17,7 +17,8 @@ from slide_sequencer.plugin import io
 from slide_sequencer.plugin.layers import make_layers
 from slide_sequencer.project import Project, sections
 from slide_sequencer.project.autosave import KeptWork
-from slide_sequencer.readers import SUFFIXES
+from slide_sequencer.readers import SUFFIXES, listing
+from slide_sequencer.readers.subfolders import SeveralSeries
 from slide_sequencer.saving import PROJECT_SUFFIX, ImagesNotFound, read_project, write_project
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.controller import controller_of
@@ -30,7 +31,7 @@ PROJECTS = f"Slide Sequencer projects (*{PROJECT_SUFFIX})"
 WORK = f"Projects and order tables (*{PROJECT_SUFFIX} *.csv);;All files (*)"
 
 
-def _gesture(function: Callable[P, object]) -> Callable[P, None]:
+def gesture(function: Callable[P, object]) -> Callable[P, None]:
     """End a command quietly when it is cancelled, and with a message when its input is bad."""
 
     @functools.wraps(function)
@@ -48,38 +49,65 @@ def _gesture(function: Callable[P, object]) -> Callable[P, None]:
 def open_folder(viewer: Viewer) -> None:
     """Ask for a folder of sections and open it."""
     title = "Open a folder of sections"
-    if folder := dialogs.choose_folder(QApplication.activeWindow(), title, _near(viewer)):
+    if folder := dialogs.choose_folder(QApplication.activeWindow(), title, near(viewer)):
         open_paths(viewer, [folder])
 
 
 def open_images(viewer: Viewer) -> None:
     """Ask for image files and open them as one series."""
     title = "Open sections, or a stack"
-    if files := dialogs.choose_files(QApplication.activeWindow(), title, _near(viewer), IMAGES):
+    if files := dialogs.choose_files(QApplication.activeWindow(), title, near(viewer), IMAGES):
         open_paths(viewer, files)
 
 
 def open_project(viewer: Viewer) -> None:
     """Ask for a project file or an order table and open it."""
     title = "Open a project or an order table"
-    for file in dialogs.choose_files(QApplication.activeWindow(), title, _near(viewer), WORK):
+    for file in dialogs.choose_files(QApplication.activeWindow(), title, near(viewer), WORK):
         open_paths(viewer, [file])
 
 
-@_gesture
+@gesture
 def open_paths(viewer: Viewer, paths: Sequence[Path]) -> None:
     """Open images, folders, an order table or a project file."""
     try:
-        _open(viewer, lambda work: io.open_project(paths, work=work))
+        open_with(viewer, lambda work: io.open_project(paths, work=work))
     except ImagesNotFound as error:
         project = _open_elsewhere(viewer, paths[0], error)
         project.mark_saved(project.result, paths[0])
+    except SeveralSeries as several:
+        if is_one_series(viewer, several):
+            open_with(viewer, lambda work: io.open_project(paths, work=work, together=True))
 
 
-@_gesture
+def is_one_series(viewer: Viewer, several: SeveralSeries) -> bool:
+    """Ask whether subfolders hold one series. If they are a study, open that."""
+    question = (
+        f"“{several.parent.name}” has {len(several.folders)} subfolders that could each be a "
+        f"series: {listing(several.folders)}.\n\nIs each a specimen of its own?"
+    )
+    each, together = "Each is a series", "All are one series"
+    answer = dialogs.choose(QApplication.activeWindow(), question, each, together)
+    if answer == each:
+        from slide_sequencer.widgets.study import open_study
+
+        open_study(viewer, several.parent)
+    return answer == together
+
+
+def open_study_folder(viewer: Viewer) -> None:
+    """Ask for a folder with a subfolder for each series, and list those."""
+    from slide_sequencer.widgets.study import open_study
+
+    title = "Open a study: a folder with a subfolder for each series"
+    if folder := dialogs.choose_folder(QApplication.activeWindow(), title, near(viewer)):
+        open_study(viewer, folder)
+
+
+@gesture
 def open_sample(viewer: Viewer) -> None:
     """Open the shuffled sample."""
-    _open(viewer, lambda work: io.sample_project())
+    open_with(viewer, lambda work: io.sample_project())
 
 
 def save(viewer: Viewer) -> None:
@@ -91,12 +119,12 @@ def save(viewer: Viewer) -> None:
         save_as(viewer)
 
 
-@_gesture
+@gesture
 def save_as(viewer: Viewer) -> None:
     """Ask for a file and save the project there."""
-    project, parent = _active(viewer), QApplication.activeWindow()
+    project, parent = active(viewer), QApplication.activeWindow()
     name = Path(project.result.name + PROJECT_SUFFIX).name
-    start = project.path or (_near(viewer) or Path.home()) / name
+    start = project.path or (near(viewer) or Path.home()) / name
     if chosen := dialogs.choose_new_file(parent, "Save the project", start, PROJECTS):
         stem = chosen.name.removesuffix(".json").removesuffix(".sequencer")
         path = chosen.with_name(stem + PROJECT_SUFFIX)
@@ -105,11 +133,11 @@ def save_as(viewer: Viewer) -> None:
             _save(viewer, path)
 
 
-@_gesture
+@gesture
 def add_slides(viewer: Viewer) -> None:
     """Ask for late-found slides, and put them at their best places."""
-    project = _active(viewer)
-    files = dialogs.choose_files(QApplication.activeWindow(), "Add slides", _near(viewer), IMAGES)
+    project = active(viewer)
+    files = dialogs.choose_files(QApplication.activeWindow(), "Add slides", near(viewer), IMAGES)
     if files:
         before = project.result.series.by_id
         _edit(project, "Add slides", lambda r, work: sections.add_slides(r, files, work=work))
@@ -129,15 +157,15 @@ def can_regroup(project: Project) -> bool:
     return sections.can_regroup(project.result.series)
 
 
-@_gesture
+@gesture
 def regroup_channels(viewer: Viewer) -> None:
     """Make a section of each channel's file, or group such files again."""
-    project = _active(viewer)
+    project = active(viewer)
     label = "Ungroup channels" if is_grouped(project) else "Group channels"
     _edit(project, label, lambda result, work: sections.regroup_channels(result, work=work))
 
 
-@_gesture
+@gesture
 def restore_autosave(viewer: Viewer) -> None:
     """Offer the newest work that was kept on the active series, or else on any other."""
     controller = controller_of(viewer)
@@ -149,7 +177,7 @@ def restore_autosave(viewer: Viewer) -> None:
         restore(viewer, found[0])
 
 
-@_gesture
+@gesture
 def restore(viewer: Viewer, kept: KeptWork) -> None:
     """Take up kept work: as one undo step if its series is active, or else by opening it."""
     controller = controller_of(viewer)
@@ -158,7 +186,7 @@ def restore(viewer: Viewer, kept: KeptWork) -> None:
         _lay_on(viewer, project, kept.path)
     else:
         try:
-            project = _open(viewer, lambda work: Project(read_project(kept.path, work=work)))
+            project = open_with(viewer, lambda work: Project(read_project(kept.path, work=work)))
         except ImagesNotFound as error:
             project = _open_elsewhere(viewer, kept.path, error)
     if kept.is_autosave:
@@ -169,7 +197,7 @@ def restore(viewer: Viewer, kept: KeptWork) -> None:
     controller.withdraw_offers()
 
 
-@_gesture
+@gesture
 def discard(viewer: Viewer, kept: KeptWork) -> None:
     """Delete unsaved work, after asking."""
     question = f"Delete the unsaved work on “{kept.name}” from {when(kept)}?"
@@ -183,21 +211,24 @@ def when(kept: KeptWork) -> str:
     return f"{kept.time:%d %b %Y, %H:%M}".lstrip("0")
 
 
-def _active(viewer: Viewer) -> Project:
+def active(viewer: Viewer) -> Project:
+    """Return the active project, or raise `InputError`."""
     project = controller_of(viewer).project
     if project is None:
         raise InputError("No series is open.")
     return project
 
 
-def _near(viewer: Viewer) -> Path | None:
+def near(viewer: Viewer) -> Path | None:
     """Return the folder of the active series, where file dialogs start."""
     project = controller_of(viewer).project
     paths = (section.path for section in (project.result.series.sections if project else ()))
     return next((path.parent for path in paths if path), None)
 
 
-def _open(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
+def open_with(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
+    """Make a project behind a dialog, and show it."""
+
     def prepare(work: Work) -> tuple[Project, list[Layer]]:
         project = make(work)
         work.report("Preparing the view", 0, 0)
@@ -216,14 +247,14 @@ def _open(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
 def _open_elsewhere(viewer: Viewer, path: Path, error: ImagesNotFound) -> Project:
     """Open a project file whose images are not where it says: they are open, or have moved."""
     project, parent = controller_of(viewer).project, QApplication.activeWindow()
-    if project and not _near(viewer):
+    if project and not near(viewer):
         with suppress(ImagesNotFound):
             _lay_on(viewer, project, path)
             return project
     if dialogs.ask(parent, str(error), "Choose their folder…") and (
         folder := dialogs.choose_folder(parent, "Where are the images now?", path.parent)
     ):
-        return _open(viewer, lambda work: Project(read_project(path, folder=folder, work=work)))
+        return open_with(viewer, lambda work: Project(read_project(path, folder=folder, work=work)))
     raise Cancelled
 
 
@@ -231,7 +262,7 @@ def _lay_on(viewer: Viewer, project: Project, path: Path) -> None:
     """Take up the work in a project file as one undo step of an open project."""
     series = project.result.series
     result = wait_for("Restoring", lambda work: read_project(path, series=series, work=work))
-    _keep_drawings(viewer)
+    keep_drawings(viewer, project)
     own, kept = project.result.settings, result.settings
     settings = replace(kept, name=kept.name or own.name, looks={**own.looks, **kept.looks})
     project.commit("Restore work", replace(result, settings=settings))
@@ -246,19 +277,19 @@ def _edit(project: Project, label: str, function: Callable[[Result, Work], Resul
     project.commit_from(start, label, wait_for(label, lambda work: function(start, work)))
 
 
-def _keep_drawings(viewer: Viewer) -> None:
-    """Give the active project its layers' drawings as they are now, whatever changed them."""
-    view = controller_of(viewer).tracker.view
+def keep_drawings(viewer: Viewer, project: Project) -> None:
+    """Give a project its layers' drawings as they are now, whatever changed them."""
+    view = next((v for v in controller_of(viewer).tracker.views if v.project is project), None)
     while view:
         view.keep_drawings(lambda _, find, take: take(wait_for("Reading the drawings", find)))
         if not view.followers.pending:  # or an alignment has moved them meanwhile
             return
 
 
-@_gesture
+@gesture
 def _save(viewer: Viewer, path: Path) -> None:
-    _keep_drawings(viewer)
-    project, tracker = _active(viewer), controller_of(viewer).tracker
+    project, tracker = active(viewer), controller_of(viewer).tracker
+    keep_drawings(viewer, project)
     start = project.result
 
     def write(work: Work) -> Result:

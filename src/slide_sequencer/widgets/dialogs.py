@@ -10,14 +10,21 @@ from slide_sequencer.plugin.messages import notify, show_failure, warn
 
 __all__ = [
     "ask",
+    "choose",
     "choose_files",
     "choose_folder",
     "choose_new_file",
+    "inform",
     "notify",
     "plain_label",
     "report",
     "warn",
 ]
+
+
+#: A message lists no more notes than this; the rest are under its details.
+MOST_NOTES = 6
+_shown: set[QMessageBox] = set()
 
 
 def report(error: Exception) -> None:
@@ -29,14 +36,33 @@ def report(error: Exception) -> None:
 
 def ask(parent: QWidget | None, text: str, yes: str, no: str = "Cancel") -> bool:
     """Ask a question with two named buttons, and wait for the answer."""
+    return choose(parent, text, yes, cancel=no) == yes
+
+
+def choose(parent: QWidget | None, text: str, *answers: str, cancel: str = "Cancel") -> str | None:
+    """Ask a question with a button for each answer, and return the one given, if any."""
     box = QMessageBox(QMessageBox.Icon.Question, "Slide Sequencer", text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    accept = box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
-    box.addButton(no, QMessageBox.ButtonRole.RejectRole)
+    buttons = {box.addButton(each, QMessageBox.ButtonRole.AcceptRole): each for each in answers}
+    box.addButton(cancel, QMessageBox.ButtonRole.RejectRole)
     box.exec()
-    accepted = box.clickedButton() is accept
+    answer = buttons.get(box.clickedButton())
     box.deleteLater()
-    return accepted
+    return answer
+
+
+def inform(parent: QWidget | None, notes: list[str]) -> None:
+    """Show notes that must not pass unseen, until they are closed. The work goes on meanwhile."""
+    more = [f"… and {len(notes) - MOST_NOTES} more."] * (len(notes) > MOST_NOTES)
+    text = "\n\n".join(notes[:MOST_NOTES] + more)
+    box = QMessageBox(QMessageBox.Icon.Warning, "Slide Sequencer", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDetailedText("\n".join(notes) if more else "")
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    _shown.add(box)  # Without a parent, nothing else would hold it.
+    box.finished.connect(lambda: _shown.discard(box))
+    box.setModal(False)
+    box.show()
 
 
 def choose_folder(parent: QWidget | None, title: str, start: Path | None = None) -> Path | None:

@@ -9,16 +9,23 @@ from typing import Any, TypeVar
 
 import napari
 
+from slide_sequencer.mapping.carrying import are_marks
 from slide_sequencer.model import Cancelled, InputError, Work
 from slide_sequencer.plugin import io
 from slide_sequencer.plugin.layers import LayerData, layer_data
 from slide_sequencer.plugin.planes import Planes
+from slide_sequencer.readers.subfolders import SeveralSeries
 
 T = TypeVar("T")
+
+#: napari's way for a reader to say that it adds none.
+NO_LAYERS: list[Any] = [(None,)]
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[[Any], list[Any]] | None:
     """Return the function that opens a path or a selection of them, if they are ours to open."""
+    if napari.current_viewer() and all(map(are_marks, _paths(path))):
+        return _read_marks
     return _read if io.can_read(_paths(path)) else None
 
 
@@ -45,7 +52,23 @@ def write_imagej(path: str, layers: Sequence[LayerData]) -> list[str]:
 
 
 def _read(path: str | Sequence[str]) -> list[Any]:
-    return _open(lambda work: io.read_layers(_paths(path), work=work))
+    try:
+        return _open(lambda work: io.read_layers(_paths(path), work=work))
+    except SeveralSeries as several:
+        if (viewer := napari.current_viewer()) is None:
+            raise
+        from slide_sequencer.widgets.commands import is_one_series
+
+        if not is_one_series(viewer, several):
+            return NO_LAYERS
+    return _open(lambda work: io.read_layers(_paths(path), together=True, work=work))
+
+
+def _read_marks(path: str | Sequence[str]) -> list[Any]:
+    from slide_sequencer.widgets.carrying import show_marks
+
+    show_marks(napari.current_viewer(), _paths(path))
+    return NO_LAYERS
 
 
 def _paths(path: str | Sequence[str]) -> list[Path]:
@@ -53,7 +76,7 @@ def _paths(path: str | Sequence[str]) -> list[Path]:
 
 
 def _open(function: Callable[[Work], list[Any]]) -> list[Any]:
-    layers = _wait_for("Opening", function, [(None,)])  # napari's way to say "no layers"
+    layers = _wait_for("Opening", function, NO_LAYERS)
     if viewer := napari.current_viewer():
         from slide_sequencer.widgets.controller import controller_of
 

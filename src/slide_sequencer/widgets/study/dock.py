@@ -189,7 +189,9 @@ class StudyWidget(QWidget):
         done = "ordered" if label == "Ordering" else "exported"
 
         def report(outcome: Outcome) -> None:
-            self._reported.emit(replace(outcome, state=done) if outcome.state == "kept" else outcome)
+            self._reported.emit(
+                replace(outcome, state=done) if outcome.state == "kept" else outcome
+            )
 
         def run(work: Work) -> list[Outcome]:
             return function(report=report, progress=work.progress)
