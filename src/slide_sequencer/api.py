@@ -154,6 +154,7 @@ def export(
     even: bool = False,
     crop: tuple[int, int, int, int] | None = None,
     stain: str | None = None,
+    apply: PathLike | None = None,
     overwrite: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -192,6 +193,9 @@ def export(
         Only this part of the stack: x, y, width and height, in its pixels before reducing.
     stain
         Only the sections with this stain, at their true depths.
+    apply
+        A folder with other images of the sections, named like them, to export in their place:
+        masks, another stain or larger scans. `pixel_size` stays that of the sections themselves.
     overwrite
         Replace an earlier export. A source image is never replaced.
     executor, progress
@@ -222,6 +226,7 @@ def export(
         even=even,
         crop=crop,
         stain=stain,
+        apply=apply,
     )
     checked.write(overwrite=overwrite, work=Work(executor, progress))
     return checked
@@ -240,6 +245,8 @@ def map(
     spacing: float | None = None,
     interval: int | None = None,
     downsample: float = 1,
+    crop: tuple[int, int, int, int] | None = None,
+    apply: PathLike | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> "Mapped":
@@ -258,8 +265,9 @@ def map(
         Earlier points or outlines in their place are kept as a copy.
     inverse
         The points are in the stack, and go to the files. ``position`` can stand for ``file``.
-    align, elastic, stiffness, pixel_size, spacing, interval, downsample
-        The stack is the one that `export` writes with these.
+    align, elastic, stiffness, pixel_size, spacing, interval, downsample, crop, apply
+        The stack is the one that `export` writes with these. With `apply`, the points lie on the
+        images of that folder.
     executor, progress
         As in `open`.
 
@@ -283,10 +291,19 @@ def map(
     result = _framed(result, align, elastic, stiffness, pixel_size, spacing, interval)
     if not 1 <= downsample < math.inf:
         raise InputError(f"The size cannot be reduced by {downsample}: use 1 or more.")
-    marks = read_marks(paths, result, inverse=inverse, work=work)
+    others = None
+    if apply is not None:
+        from slide_sequencer.mapping.applying import Counterparts
+
+        others = Counterparts(result, absolute(apply), work=work)
+    # Whatever is wrong with the input is told before the long work.
+    marks = read_marks(
+        paths, others.applied(result) if others else result, inverse=inverse, work=work
+    )
     check_out(marks, result, out)
     result = up_to_date(result, work=work)
-    return write_marks(marks, Stack(result, downsample=downsample), out)
+    stack = Stack(others.applied(result) if others else result, downsample=downsample, crop=crop)
+    return write_marks(marks, stack, out)
 
 
 def save(result: Result, path: PathLike) -> Path | None:

@@ -280,7 +280,6 @@ def _parse_export(words: list[str]) -> argparse.Namespace:
     )
     add("--tissue-only", action="store_true", help="blank glass, dust, ink and padding")
     add("--even", action="store_true", help="even out the staining between sections")
-    add("--crop", metavar="X,Y,W,H", type=_crop, help="only this region, in the stack's pixels")
     add("--stain", metavar="NAME", help="only the sections of this stain, at their true depths")
     add("--overwrite", action="store_true", help="replace an earlier export")
     return parser.parse_args(words)
@@ -362,6 +361,12 @@ def _add_frame_options(parser: argparse.ArgumentParser) -> None:
     add("--pixel-size", metavar="UM", type=float, help="micrometres per pixel, before reducing")
     add("--interval", metavar="N", type=int, help="one section in N was imaged")
     add("--downsample", metavar="N", type=float, default=1, help="reduce the size N times")
+    add("--crop", metavar="X,Y,W,H", type=_crop, help="only this region, in the stack's pixels")
+    add(
+        "--apply",
+        metavar="FOLDER",
+        help="take other images of the sections, named like them: masks, a stain, larger scans",
+    )
     add("--together", action="store_true", help=TOGETHER)
 
 

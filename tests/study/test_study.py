@@ -3,6 +3,7 @@ import os
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import tifffile
 from PIL import Image
@@ -48,6 +49,8 @@ def test_folders_for_channels_and_slides_open_without_a_question(
     make_folder, folders, files, sections
 ):
     parent = make_folder([f"{folder}/s{n}.png" for folder in folders for n in range(files)])
+    for file in parent.rglob("*.png"):
+        Image.fromarray(np.asarray(Image.open(file))[..., 0]).save(file)
     assert len(ss.open(parent).series) == sections
 
 
@@ -120,7 +123,7 @@ def test_work_that_was_prepared_but_not_ordered_is_ordered_from_there(study, tmp
     assert not member.table.exists()
     outcome, _ = ss.order_each(study, "tables")
     assert (outcome.state, outcome.sections, outcome.set_aside) == ("ordered", 4, 1)
-    assert ss.open(member.table).indices == ss.open(member.project).indices
+    assert ss.open(member.table).arrangement.order == ss.open(member.project).arrangement.order
 
 
 def test_cancelling_keeps_the_series_that_are_finished(study, tmp_path):

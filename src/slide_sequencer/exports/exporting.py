@@ -11,6 +11,7 @@ from slide_sequencer.exports.destination import Destination
 from slide_sequencer.exports.formats import COMPRESSIONS, FORMATS, Output, choose_format
 from slide_sequencer.exports.record import record_text
 from slide_sequencer.model import InputError, Result, Work
+from slide_sequencer.saving.paths import protect_sources
 from slide_sequencer.stack import Stack
 from slide_sequencer.stack.volume import Crop
 
@@ -42,9 +43,13 @@ class Export:
         As in `find_cleaning`.
     crop, stain
         As in `Stack`.
+    apply
+        A folder with other images of the sections, to export in their place.
 
     Attributes
     ----------
+    result
+        What is exported, or gives `apply` its order and alignment; `write` brings it up to date.
     table, record
         Where the order table and the record go.
     notes
@@ -55,6 +60,9 @@ class Export:
     InputError
         If the format cannot hold the data, or `out` must not be written.
     """
+
+    stack: Stack
+    notes: list[str]
 
     def __init__(
         self,
@@ -68,6 +76,7 @@ class Export:
         even: bool = False,
         crop: Crop | None = None,
         stain: str | None = None,
+        apply: str | os.PathLike[str] | None = None,
     ) -> None:
         self.out = Path(out).expanduser().absolute()
         self.format, self.compression = choose_format(self.out, format), compression
@@ -85,8 +94,15 @@ class Export:
                 raise InputError(f"The format {self.format} cannot {OPTIONS[name]}.")
         # Until then, neither the stack's size nor its stains are known.
         known = _is_current(result) and not self._needs_assessing(result)
-        self._take(Stack(result, downsample=downsample, **(self._part if known else {})))
-        self._destination.check(result)
+        self.result, self._others = result, None
+        if apply is not None:
+            from slide_sequencer.mapping.applying import Counterparts
+
+            self._others = Counterparts(result, Path(apply).expanduser())
+            protect_sources(result.series, self.out)
+        shown = self._others.applied(result) if self._others else result
+        self._take(Stack(shown, downsample=downsample, **(self._part if known else {})))
+        self._destination.check(shown)
 
     @cached_property
     def size(self) -> int:
@@ -112,8 +128,8 @@ class Export:
             If the output exists and `overwrite` is false, a source cannot be read, or a file
             cannot be written. Nothing has then changed.
         """
-        work, result, destination = work or Work(), self.stack.result, self._destination
-        destination.check(result, overwrite=overwrite)
+        work, result, destination = work or Work(), self.result, self._destination
+        destination.check(self.stack.result, overwrite=overwrite)
         if self._needs_assessing(result):
             from slide_sequencer.ordering import assess
 
@@ -122,11 +138,13 @@ class Export:
             from slide_sequencer.ordering import up_to_date
 
             result = up_to_date(result, work=work)
+        self.result, result = result, self._others.applied(result) if self._others else result
         self._take(Stack(result, downsample=self.stack.downsample, **self._part))
         if any(self._cleaning.values()) and self.format != "mesh":
             from slide_sequencer.stack.survey import find_cleaning
 
-            self.stack = self.stack.cleaned(find_cleaning(result, **self._cleaning, work=work))
+            cleaning = find_cleaning(result, **self._cleaning, tissue_of=self.result, work=work)
+            self.stack = self.stack.cleaned(cleaning)
         with destination.replacing(
             result, lambda files: record_text(self.stack, self.format, self.notes, files)
         ) as temporary:
@@ -149,7 +167,8 @@ class Export:
     def _take(self, stack: Stack) -> None:
         """Check that the format can hold a stack, and note how it will."""
         format, self.stack = FORMATS[self.format], stack
-        self.notes = [*notes.left_out(stack.result), *self._writer.check(stack)]
+        self.notes = [*(self._others.notes if self._others else ()), *notes.left_out(stack.result)]
+        self.notes += self._writer.check(stack)
         if format.is_volume:
             self.notes += notes.conversions(stack)
         if format.is_volume or self.format == "sections":

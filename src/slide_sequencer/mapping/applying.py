@@ -108,25 +108,28 @@ class Counterparts:
         placed_size = min((s.pixel_size for s in result.sections if s.pixel_size), default=None)
         shift = zoom * ((result.series.pixel_size or 1) / placed_size if placed_size else 1)
         aside = [replace(result.series.by_id[s], pixel_size=None) for s in arrangement.aside]
-        settings = result.settings
+        settings, locked = result.settings, arrangement.reference
+        height, width = stack.extent if zoom == 1 else np.rint(np.multiply(stack.shape[1:3], zoom))
         new = replace(
             result,
             series=Series(self._series.name, (*sections, *aside), result.series.spacing),
             arrangement=replace(
                 with_order(arrangement, [s if s in found else None for s in arrangement.order]),
                 masks={},
+                placements={s: each.zoomed(shift) for s, each in arrangement.placements.items()},
+                reference=locked and replace(locked, pose=locked.pose.zoomed(shift)),
             ),
             settings=replace(
                 settings, pixel_size=pixel_size, channel=None, labels=None, name=None, looks={}
             ),
             poses={
-                identity: replace(pose, shift_y=pose.shift_y * shift, shift_x=pose.shift_x * shift)
+                identity: pose.zoomed(shift)
                 for identity, pose in result.poses.items()
                 if identity in found
             },
             assessed_for=None,
             drawings=(),
-            canvas=(round(stack.shape[1] * zoom), round(stack.shape[2] * zoom)),
+            canvas=(float(height), float(width)),
         )
         return replace(new, fit=result.fit and replace(result.fit, inputs=new.inputs))
 
@@ -181,7 +184,7 @@ def _paired(own: list[Section], others: Iterable[Section]) -> list[dict[SectionI
                 if len(fitting := index.get((middle, _part(other)), ())) == 1:
                     ways[before, after].setdefault(fitting[0], []).append(other)
         ranked = sorted(ways.values(), key=len, reverse=True)
-        if ranked and len(ways.get(((), ()), ())) == len(ranked[0]):
+        if ranked and len(ways.get(((), ()), {})) == len(ranked[0]):
             ranked = [ways[(), ()]]
         if _count(ranked) > _count(best):
             best = ranked

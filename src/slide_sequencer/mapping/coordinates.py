@@ -33,7 +33,9 @@ class FileMap:
 def holds(section: Section, points: Array, margin: float = 0) -> Array:
     """Return whether each point of a file lies on the section, or in a margin around its box."""
     own = _in_section(section, points) + 0.5
-    inside = ((own >= -margin) & (own < np.add(section.shape[::-1], margin))).all(axis=1)
+    inside: Array = np.asarray(
+        ((own >= -margin) & (own < np.add(section.shape[::-1], margin))).all(axis=1)
+    )
     _, (left, top, *_), outline = uncrop(section)
     if outline and not margin:
         polygon = np.subtract(outline, (left, top)).astype(np.float32)

@@ -109,7 +109,7 @@ class Outlines:
             and len({uncrop(o.section)[0].path for o in self._outlines}) > 1
         ):
             raise InputError(f"The objects go back to several images, so {out} must be a folder.")
-        collections = {
+        collections: dict[Path, geojson.Json] = {
             out / f"{name}.geojson": collection | {"features": []}
             for name, collection in self._collections.items()
             if name and not one_file

@@ -183,6 +183,8 @@ class Result:
         The Points, Shapes and Labels that were drawn on the stack.
     fit
         The warps and fit errors, which hold if the result `is_fitted`.
+    canvas
+        The stack's height and width, where it must cover the same ground as another; not saved.
     """
 
     series: Series
@@ -196,6 +198,7 @@ class Result:
     assessed_for: Inputs | None = field(default=None, repr=False)
     drawings: tuple[Drawing, ...] = ()
     fit: Fit | None = field(default=None, repr=False)
+    canvas: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         if self.assessed_for is None and (self.scores or self.poses):

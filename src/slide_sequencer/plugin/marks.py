@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from napari.layers import Layer
 
 from slide_sequencer.mapping.carrying import read_marks
 from slide_sequencer.mapping.outlines import Outline, Outlines
@@ -24,10 +25,8 @@ POINT_SIZE, LINE_WIDTH = 1 / 100, 1 / 400
 LONGEST_EDGE = 1 / 32
 
 
-def marks_data(
-    paths: Sequence[Path], stack: Stack, work: Work
-) -> tuple[list[LayerData], list[str]]:
-    """Describe the layers in the stack's own pixels, and name all that has no place in it."""
+def marks_layers(paths: Sequence[Path], stack: Stack, work: Work) -> tuple[list[Layer], list[str]]:
+    """Return layers in the stack's own pixels, and name all that has no place in it."""
     marks = read_marks(paths, stack.result, work=work)
     name = paths[0].stem if len(paths) == 1 else paths[0].parent.name
     side = max(stack.shape[1:3])
@@ -35,7 +34,7 @@ def marks_data(
         layers = _outlines(marks.mapped(stack), stack, side)
     else:
         layers = [_table(marks, stack, side)]
-    named = [(data, {**options, "name": name}, kind) for data, options, kind in layers]
+    named = [Layer.create(data, {**options, "name": name}, kind) for data, options, kind in layers]
     return named, marks.remarks.lines()
 
 

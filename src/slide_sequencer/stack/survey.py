@@ -112,6 +112,7 @@ def find_cleaning(
     *,
     tissue_only: bool = False,
     even: bool = False,
+    tissue_of: Result | None = None,
     lenient: bool = False,
     work: Work | None = None,
 ) -> Cleaning:
@@ -126,6 +127,8 @@ def find_cleaning(
         and 0 in fluorescence.
     even
         Bring each section's staining to the trend of the sections with its stain, in each channel.
+    tissue_of
+        Where the result shows other images of some sections, the one with their own.
     lenient
         Leave a section that cannot be read untreated, in place of raising `InputError`.
 
@@ -138,7 +141,7 @@ def find_cleaning(
     if not (tissue_only or even) or all(stack.labels):
         return Cleaning(tissue_only, even)
     work = work or Work()
-    tissue = find_tissue(result, lenient=lenient, work=work)
+    tissue = find_tissue(tissue_of or result, lenient=lenient, work=work)
     sections = [section for section in result.sections if section.id in tissue]
     on_glass = _polarity(result) in ("dark", "bright")
     measured = each(

@@ -100,7 +100,8 @@ class Stack:
         self._finest, self.downsample = finest, downsample
         # Shifts count in the series' finest pixels, which may be those of a section set aside.
         self._shift_scale = (result.series.pixel_size or finest) / finest if finest else 1.0
-        self._extent = self._canvas(sections)
+        #: The height and width before cropping, reducing and rounding up.
+        self.extent = np.array(result.canvas) if result.canvas else self._canvas(sections)
         self.shape = (len(self.order), *self._sides(), len(self.channels))
 
     @property
@@ -172,7 +173,7 @@ class Stack:
             stated = source.pixel_size or self.result.settings.pixel_size
             alone.pixel_size = stated and self.pixel_size and self.pixel_size * self._scale(source)
             alone._finest = source.pixel_size
-            alone._extent = alone._canvas([source])
+            alone.extent = alone._canvas([source])
         alone.shape = (1, *alone._sides(), len(source.channels))
         return alone
 
@@ -185,7 +186,7 @@ class Stack:
         """Return the map from a section's pixels to those of the stack, both at level 0."""
         centred = self._centred(self.result.series.by_id[section])
         if self.crop:  # The same pixels as in the whole stack, counted from the crop's centre
-            (left, top, width, height), (rows, columns) = self.crop, _whole(self._extent)
+            (left, top, width, height), (rows, columns) = self.crop, _whole(self.extent)
             centred = centred.then(shift=((rows - 1) / 2, (columns - 1) / 2)).snapped()
             centred = centred.then(shift=(-top - (height - 1) / 2, -left - (width - 1) / 2))
         centre = (self.shape[1] - 1) / 2, (self.shape[2] - 1) / 2
@@ -305,8 +306,8 @@ class Stack:
 
     def _sides(self) -> tuple[int, int]:
         if not self.crop:
-            return _whole(self._extent / self.downsample)
-        (left, top, width, height), (rows, columns) = self.crop, _whole(self._extent)
+            return _whole(self.extent / self.downsample)
+        (left, top, width, height), (rows, columns) = self.crop, _whole(self.extent)
         if not (0 <= left < left + width <= columns and 0 <= top < top + height <= rows):
             raise InputError(
                 f"The region {left},{top},{width},{height} (x, y, width, height) does not lie "

@@ -1,16 +1,15 @@
 """Bring points and outlines onto the stack, or map them from file to file."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from napari import Viewer
-from napari.layers import Layer
 from qtpy.QtWidgets import QApplication
 
 from slide_sequencer import api
-from slide_sequencer.model import InputError, Work
-from slide_sequencer.plugin.layers import make_layer
-from slide_sequencer.plugin.marks import marks_data
+from slide_sequencer.model import InputError
+from slide_sequencer.plugin.marks import marks_layers
 from slide_sequencer.saving import is_table
 from slide_sequencer.widgets import commands, dialogs
 from slide_sequencer.widgets.controller import controller_of
@@ -29,22 +28,15 @@ def open_marks(viewer: Viewer) -> None:
 def show_marks(viewer: Viewer, paths: Sequence[Path]) -> None:
     """Add points and outlines in the sections' own coordinates as layers that follow the stack."""
     view = controller_of(viewer).tracker.view
-    if view is None or view.frame is None:
+    if view is None or (frame := view.frame) is None:
         raise InputError(f"Open the series first, and then {paths[0].name}.")
     while True:
-        stack, frame = view.planes.stack, view.frame
-        sizes = {"scale": frame.scale, "translate": frame.translate, "units": frame.units}
-
-        def make(work: Work) -> tuple[list[Layer], list[str]]:
-            described, notes = marks_data(paths, stack, work)  # noqa: B023 (called at once)
-            return [
-                make_layer((d, o | sizes | {"metadata": {}}, k)) for d, o, k in described
-            ], notes  # noqa: B023
-
-        layers, notes = wait_for("Opening", make)
+        stack = view.planes.stack
+        layers, notes = wait_for("Opening", partial(marks_layers, paths, stack))
         if view.planes.stack is stack:  # or an alignment has moved the sections meanwhile
             break
     for layer in layers:
+        layer.scale, layer.translate, layer.units = frame.scale, frame.translate, frame.units
         viewer.add_layer(layer)
     _tell(notes)
 

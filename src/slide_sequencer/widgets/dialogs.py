@@ -46,7 +46,7 @@ def choose(parent: QWidget | None, text: str, *answers: str, cancel: str = "Canc
     buttons = {box.addButton(each, QMessageBox.ButtonRole.AcceptRole): each for each in answers}
     box.addButton(cancel, QMessageBox.ButtonRole.RejectRole)
     box.exec()
-    answer = buttons.get(box.clickedButton())
+    answer = next((each for key, each in buttons.items() if key is box.clickedButton()), None)
     box.deleteLater()
     return answer
 

@@ -17,6 +17,7 @@ from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.study import Member, Outcome, export_each, order_each
 from slide_sequencer.study.members import in_folders
 from slide_sequencer.study.running import earlier_exports, survey
+from slide_sequencer.study.summary import State
 from slide_sequencer.widgets import commands, dialogs
 from slide_sequencer.widgets.base import dock_of
 from slide_sequencer.widgets.buttons import button
@@ -159,7 +160,7 @@ class StudyWidget(QWidget):
             self._close()
             self.current = OpenSeries(self.viewer, self._members[name], self.calibration)
         finally:
-            self.series.mark_open(self.current and self.current.member.name)
+            self.series.mark_open(self.current.member.name if self.current else None)
 
     @commands.gesture
     def run_all(self) -> None:
@@ -186,7 +187,7 @@ class StudyWidget(QWidget):
         if self.current:
             self.current.keep()
         # "Kept" is news to a script, but the list says how far each series is.
-        done = "ordered" if label == "Ordering" else "exported"
+        done: State = "ordered" if label == "Ordering" else "exported"
 
         def report(outcome: Outcome) -> None:
             self._reported.emit(
@@ -232,10 +233,10 @@ class StudyWidget(QWidget):
         self.outcomes[outcome.name] = outcome
         self.series.show_outcome(outcome)
         current = self.current
-        if current and current.member.name == outcome.name and outcome.state == "ordered":
-            if not (current.was_ordered or current.has_news):  # Run all has overtaken it.
-                current.close()
-                self.open_series(outcome.name)
+        ordered = current and current.member.name == outcome.name and outcome.state == "ordered"
+        if current and ordered and not (current.was_ordered or current.has_news):
+            current.close()  # Run all has overtaken it.
+            self.open_series(outcome.name)
 
     def _show_current(self, previous: Any) -> None:
         """Let the row of the open series follow its review."""
