@@ -39,7 +39,7 @@ def choose(box, data):
 def test_it_exports_what_the_viewer_shows(widget, project, viewer, enter, settle, qtbot, tmp_path):
     qtbot.waitUntil(lambda: bool(project.result.poses), timeout=60_000)
     project.commit("Gap", edits.insert_gap(project.arrangement, 2))
-    widget.aligned.click()
+    widget.aligned.setCurrentText("Rigid")
     for box, text in [(widget.pixel_size, 2), (widget.thickness, 10), (widget.interval, 3)]:
         enter(box, text)
     enter(widget.output, tmp_path / "stack")
@@ -57,7 +57,9 @@ def test_it_exports_what_the_viewer_shows(widget, project, viewer, enter, settle
 
 def test_the_controls_follow_the_project(widget, project):
     project.update_settings(aligned=True, thickness=12.5)
-    assert (widget.aligned.isChecked(), widget.thickness.value()) == (True, 12.5)
+    assert (widget.aligned.currentText(), widget.thickness.value()) == ("Rigid", 12.5)
+    widget.aligned.setCurrentText("Elastic")
+    assert project.result.settings.warped
     assert (widget.pixel_size.text(), project.result.settings.pixel_size) == ("unknown", None)
 
 

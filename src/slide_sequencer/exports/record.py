@@ -42,6 +42,9 @@ def record_text(stack: Stack, format: str, notes: Iterable[str], files: dict[str
         "Pairs of landmarks": len(arrangement.landmarks) or None,
         "Locked as the reference": locked and locked.name,
         "Aligned": _yes(result.settings.aligned),
+        "Elastic": f"yes, with a stiffness of {result.settings.stiffness:g}"
+        if result.settings.warped
+        else None,
         "Reduced by a factor of": f"{stack.downsample:g}",
         "Region (x, y, width, height)": stack.crop and ",".join(map(str, stack.crop)),
         "Stain": stack.stain,
@@ -79,7 +82,8 @@ def _methods_sentence(stack: Stack) -> str:
     """Describe the ordering as a methods section would."""
     result, run = stack.result, stack.result.run
     how = f"solver {run.solver}, seed {run.seed}" if run else "no solver"
-    aligned = " and rigidly aligned" if result.settings.aligned else ""
+    way = "elastically" if result.settings.warped else "rigidly"
+    aligned = f" and {way} aligned" if result.settings.aligned else ""
     return (
         f"{len(result.sections)} serial sections were ordered{aligned} with "
         f"napari-slide-sequencer {__version__} ({how}). The order table gives the final order, "

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from slide_sequencer.model.section import Array, SectionId
+from slide_sequencer.model.warp import Warp
 
 
 class Gap(NamedTuple):
@@ -32,21 +33,24 @@ class Coat:
         The first two rows of the 3 × 3 map from the coat's ``(row, column, 1)`` to the plane's.
     packed
         The compressed values, and after them a bit for each pixel: whether it was painted.
+    warp
+        The `Transform.pixel_warp` that the plane had; `to_plane` leads to the warped plane.
     """
 
     shape: tuple[int, int]
     dtype: str
     to_plane: tuple[tuple[float, ...], ...]
     packed: bytes = field(repr=False)
+    warp: Warp | None = None
 
     @classmethod
-    def of(cls, values: Array, painted: Array, matrix: Array) -> "Coat":
+    def of(cls, values: Array, painted: Array, matrix: Array, warp: Warp | None = None) -> "Coat":
         """Pack ``(rows, columns)`` integers, with a mask of those that count."""
         values = values * painted
         if values.min() >= 0:
             values = values.astype(np.min_scalar_type(int(values.max())))
         packed = zlib.compress(values.tobytes() + np.packbits(painted).tobytes(), 1)
-        return cls(values.shape, values.dtype.str, _rows(matrix), packed)
+        return cls(values.shape, values.dtype.str, _rows(matrix), packed, warp)
 
     @property
     def matrix(self) -> Array:
@@ -65,8 +69,19 @@ class Coat:
         return np.frombuffer(data, dtype, count).reshape(self.shape), painted.reshape(self.shape)
 
     def moved(self, matrix: Array) -> "Coat":
-        """Return the coat on a plane whose pixels are `matrix` times those of this one."""
-        return Coat(self.shape, self.dtype, _rows(matrix @ self.matrix), self.packed)
+        """Return the coat on a plane whose pixels are `matrix` times these: a zoom and a shift."""
+        warp = self.warp and self.warp.scaled(matrix.diagonal()[:2], matrix[:2, 2])
+        return Coat(self.shape, self.dtype, _rows(matrix @ self.matrix), self.packed, warp)
+
+    def on_plane(self, points: Array) -> Array:
+        """Return where ``(..., 2)`` points of the coat lie on its plane."""
+        points = points @ self.matrix[:2, :2].T + self.matrix[:2, 2]
+        return self.warp.inverse(points) if self.warp else points
+
+    def from_plane(self, points: Array) -> Array:
+        """Undo `on_plane`."""
+        points = self.warp.forward(points) if self.warp else points
+        return (points - self.matrix[:2, 2]) @ np.linalg.inv(self.matrix[:2, :2]).T
 
 
 @dataclass(frozen=True)

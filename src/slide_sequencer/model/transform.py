@@ -67,6 +67,11 @@ class Transform:
         return np.array([*self.affine, (0.0, 0.0, 1.0)])
 
     @property
+    def pixel_warp(self) -> Warp | None:
+        """The warp, counted in the section's pixels in place of shares."""
+        return self.warp and self.warp.scaled(self._size, -0.5)
+
+    @property
     def scale(self) -> float:
         """Stack pixels per pixel of the section."""
         (a, b, _), (c, d, _) = self.affine
@@ -93,8 +98,8 @@ class Transform:
         """Return top, left, bottom and right of the section's outer edges in the stack."""
         rows, columns = self.shape
         if self.warp:
-            edge = _apply(self.matrix, _warped_edge(self.warp) * self._size - 0.5)
-            top, left, bottom, right = np.r_[edge.min(axis=0), edge.max(axis=0)].tolist()
+            rim = _apply(self.matrix, _warped_edge(self.warp) * self._size - 0.5)
+            top, left, bottom, right = np.r_[rim.min(axis=0), rim.max(axis=0)].tolist()
             return top, left, bottom, right
         (top, bottom), (left, right) = (
             (centre - reach, centre + reach)
@@ -108,7 +113,7 @@ class Transform:
         """Return the section's pixels that are needed to draw a region of the stack, if any."""
         first, last = np.transpose([(axis.start, axis.stop - 1) for axis in region])
         # A warp never folds, so the region's edge still encloses all of it.
-        reach = self.inverse(first + _edge(SIDE_POINTS if self.warp else 2) * (last - first))
+        reach = self.inverse(first + edge(SIDE_POINTS if self.warp else 2) * (last - first))
         if self.warp:
             between = 2 + np.hypot(*(last - first)) / self.scale / SIDE_POINTS / 2
             reach = np.array([reach.min(axis=0) - between, reach.max(axis=0) + between])
@@ -153,7 +158,7 @@ class Transform:
         return way(self.warp, np.add(points, 0.5) / self._size) * self._size - 0.5
 
 
-def _edge(count: int) -> Array:
+def edge(count: int) -> Array:
     """Return `count` points along each side of the unit square."""
     along, ends = np.tile(np.linspace(0, 1, count), 2), np.repeat([0, 1], count)
     return np.r_[np.c_[along, ends], np.c_[ends, along]]
@@ -161,7 +166,7 @@ def _edge(count: int) -> Array:
 
 @lru_cache(4096)
 def _warped_edge(warp: Warp) -> Array:
-    return warp.forward(_edge(2 * SIDE_POINTS))
+    return warp.forward(edge(2 * SIDE_POINTS))
 
 
 def _apply(matrix: Array, points: ArrayLike) -> Array:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from slide_sequencer.model.section import Array
 
 #: `Warp.forward` stops within this share of the section's size, or after this many steps.
 TOLERANCE, MOST_STEPS = 1e-7, 100
+#: Offsets are multiples of this, so that they are saved exactly in few bytes.
+STEP = 2.0**-17
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,19 @@ class Warp:
     @classmethod
     def from_offsets(cls, box: tuple[float, float, float, float], offsets: Array) -> "Warp":
         """Return the warp with these `offsets`."""
-        return cls(box, offsets.shape[:2], offsets.astype("<f4").tobytes())
+        return cls(
+            box, offsets.shape[:2], (np.rint(offsets / STEP) * STEP + 0.0).astype("<f4").tobytes()
+        )
 
     @property
     def offsets(self) -> Array:
         """``(rows, columns, 2)``: from each node to the point of the section shown there."""
         return np.frombuffer(self.data, "<f4").reshape(*self.shape, 2)
+
+    def scaled(self, zoom: ArrayLike, shift: ArrayLike) -> "Warp":
+        """Return it for rows and columns that are multiplied by `zoom`, and then shifted."""
+        top, left, bottom, right = (np.reshape(self.box, (2, 2)) * zoom + shift).ravel().tolist()
+        return Warp.from_offsets((top, left, bottom, right), self.offsets * zoom)
 
     def inverse(self, points: Array) -> Array:
         """Return the points of the section that are shown at ``(..., 2)`` warped points."""

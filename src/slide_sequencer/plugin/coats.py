@@ -10,67 +10,81 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from slide_sequencer.model import Array, Coat, SectionId
+from slide_sequencer.model import Array, Coat, Region, SectionId, Transform, Warp
+from slide_sequencer.model.transform import SIDE_POINTS, edge
 from slide_sequencer.plugin.heirs import Heir, Heirs
+from slide_sequencer.readers.pyramid import area
+from slide_sequencer.stack.drawing import places
 
 
-def draw(coats: Sequence[Coat], plane: Array, matrix: Array) -> Array:
-    """Draw coats on an empty ``(rows, columns)`` plane, to which `matrix` maps their own."""
+def draw(coats: Sequence[Coat], plane: Array, transform: Transform) -> Array:
+    """Draw coats on an empty ``(rows, columns)`` plane, to which `transform` maps their own."""
     for coat in coats:
-        to_plane = matrix @ coat.matrix
-        low, high = _reach(coat, to_plane)
-        top, left = (max(0, math.floor(edge)) for edge in low)
-        bottom, right = (max(0, math.ceil(edge) + 1) for edge in high)
+        low, high = _reach(coat, transform)
+        top, left = (max(0, math.floor(end)) for end in low)
+        bottom, right = (max(0, math.ceil(end) + 1) for end in high)
         if not (target := plane[top:bottom, left:right]).size:
             continue
         values, painted = coat.unpack()
         # Warping the pixels' numbers in place of their values serves every integer type alike.
         numbers = np.where(painted, np.arange(values.size, dtype=float).reshape(coat.shape), -1)
-        across_first = (_shift(-top, -left) @ to_plane)[np.ix_((1, 0), (1, 0, 2))]
-        sources = cv2.warpAffine(
-            numbers, across_first, target.shape[::-1], flags=cv2.INTER_NEAREST, borderValue=-1
-        )
+        block = slice(top, top + target.shape[0]), slice(left, left + target.shape[1])
+        sources = _resampled(numbers, coat, transform, block)
         hit = sources >= 0
         target[hit] = values.ravel()[sources[hit].astype(np.intp)]
     return plane
 
 
-def repainted(coats: Sequence[Coat], plane: Array, matrix: Array) -> tuple[Coat, ...]:
+def _resampled(numbers: Array, coat: Coat, transform: Transform, block: Region) -> Array:
+    if coat.warp != transform.pixel_warp:
+        side = max(transform.shape) * transform.scale / 2
+        shown = places(lambda at: coat.from_plane(transform.inverse(at)), block, side)
+        return cv2.remap(numbers, shown, None, cv2.INTER_NEAREST, borderValue=-1)
+    matrix = _shift(-block[0].start, -block[1].start) @ transform.matrix @ coat.matrix
+    across_first, size = matrix[np.ix_((1, 0), (1, 0, 2))], area(block)[::-1]
+    return cv2.warpAffine(numbers, across_first, size, flags=cv2.INTER_NEAREST, borderValue=-1)
+
+
+def repainted(coats: Sequence[Coat], plane: Array, transform: Transform) -> tuple[Coat, ...]:
     """Return coats that `draw` as `plane`, and lack all that was erased or painted over on it."""
-    shown = draw(coats, np.zeros_like(plane), matrix)
+    shown = draw(coats, np.zeros_like(plane), transform)
     changed = plane != shown
     if not changed.any():
         return tuple(coats)
     if not plane.any():
         return ()
     gone = np.setdiff1d(shown[changed], plane)
-    others = [coat for coat in coats if not _on_grid(coat, matrix @ coat.matrix, plane.shape)]
-    scraped = (_scraped(coat, matrix @ coat.matrix, plane, changed, gone) for coat in others)
+    others = [coat for coat in coats if not _on_grid(coat, transform, plane.shape)]
+    scraped = (_scraped(coat, transform, plane, changed, gone) for coat in others)
     below = [coat for coat in scraped if coat]
-    painted = plane != draw(below, np.zeros_like(plane), matrix)
-    return tuple(filter(None, [*below, _cropped(plane, painted, np.linalg.inv(matrix))]))
+    painted = plane != draw(below, np.zeros_like(plane), transform)
+    top = _cropped(plane, painted, np.linalg.inv(transform.matrix), transform.pixel_warp)
+    return tuple(filter(None, [*below, top]))
 
 
 def shared_out(coat: Coat, heirs: list[Heir]) -> dict[SectionId, Coat]:
     """Return each heir's part of a coat, in the heir's own pixels."""
     values, painted = coat.unpack()
     owners = np.full(coat.shape, -1)
-    owners[painted] = Heirs.nearest(heirs, *_mapped(painted, coat.matrix))
-    parts = {
-        section: _cropped(values, owners == index, _shift(-top, -left) @ coat.matrix)
+    owners[painted] = Heirs.nearest(heirs, *coat.on_plane(np.argwhere(painted)).T)
+    return {
+        section: part.moved(_shift(-top, -left))
         for index, (section, (top, left), _) in enumerate(heirs)
+        if (part := _cropped(values, owners == index, coat.matrix, coat.warp))
     }
-    return {section: part for section, part in parts.items() if part}
 
 
-def _scraped(coat: Coat, matrix: Array, plane: Array, changed: Array, gone: Array) -> Coat | None:
+def _scraped(
+    coat: Coat, transform: Transform, plane: Array, changed: Array, gone: Array
+) -> Coat | None:
     """Take off a coat the pixels that were changed on another grid, and the labels that are gone.
 
     A pixel near a change stays only if the plane still has its label close by. Otherwise those
     that fall between the pixels of the plane would come back as specks.
     """
     values, painted = coat.unpack()
-    own, (rows, columns) = values[painted], np.rint(_mapped(painted, matrix)).astype(int) + 1
+    shown = transform.forward(coat.on_plane(np.argwhere(painted)))
+    own, (rows, columns) = values[painted], np.rint(shown).astype(int).T + 1
     within = (rows >= 0) & (rows < plane.shape[0] + 2) & (columns >= 0)
     within &= columns < plane.shape[1] + 2
     rows, columns = rows[within] + 1, columns[within] + 1
@@ -85,33 +99,29 @@ def _scraped(coat: Coat, matrix: Array, plane: Array, changed: Array, gone: Arra
         return coat
     left = np.zeros_like(painted)
     left[painted] = stays
-    return _cropped(values, left, coat.matrix)
+    return _cropped(values, left, coat.matrix, coat.warp)
 
 
-def _cropped(values: Array, painted: Array, matrix: Array) -> Coat | None:
+def _cropped(values: Array, painted: Array, matrix: Array, warp: Warp | None) -> Coat | None:
     left, top, width, height = cv2.boundingRect(painted.view(np.uint8))
     box = np.s_[top : top + height, left : left + width]
-    return Coat.of(values[box], painted[box], matrix @ _shift(top, left)) if width else None
+    return Coat.of(values[box], painted[box], matrix @ _shift(top, left), warp) if width else None
 
 
-def _on_grid(coat: Coat, matrix: Array, shape: tuple[int, ...]) -> bool:
+def _on_grid(coat: Coat, transform: Transform, shape: tuple[int, ...]) -> bool:
     """Whether a plane shows every pixel of a coat as it is, so that it can take its place."""
-    if not np.allclose(matrix, _shift(*np.rint(matrix[:2, 2])), rtol=0, atol=1e-6):
+    matrix = transform.matrix @ coat.matrix
+    whole = np.allclose(matrix, _shift(*np.rint(matrix[:2, 2])), rtol=0, atol=1e-6)
+    if not whole or coat.warp != transform.pixel_warp:
         return False
-    low, high = _reach(coat, matrix)
+    low, high = _reach(coat, transform)
     return bool((low > -1).all() and (high < shape).all())
 
 
-def _reach(coat: Coat, matrix: Array) -> tuple[Array, Array]:
+def _reach(coat: Coat, transform: Transform) -> tuple[Array, Array]:
     """Return the least and greatest ``(row, column)`` of a coat's outer edges."""
-    rows, columns = np.subtract(coat.shape, 0.5)
-    corners = matrix[:2] @ [[-0.5, -0.5, rows, rows], [-0.5, columns, -0.5, columns], [1] * 4]
-    return corners.min(axis=1), corners.max(axis=1)
-
-
-def _mapped(mask: Array, matrix: Array) -> Array:
-    """Return the rows and the columns to which the pixels of a mask are mapped."""
-    return matrix[:2, :2] @ np.nonzero(mask) + matrix[:2, 2:]
+    outline = transform.forward(coat.on_plane(edge(4 * SIDE_POINTS) * coat.shape - 0.5))
+    return outline.min(axis=0), outline.max(axis=0)
 
 
 def _shift(rows: float, columns: float) -> Array:

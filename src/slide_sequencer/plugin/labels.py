@@ -25,7 +25,7 @@ def drawn_labels(drawing: Drawing, geometry: Geometry) -> tuple[Array, dict[str,
     data = np.zeros(geometry.shape, drawing.properties["dtype"])
     for key, own in zip(drawing.planes, drawing.coats, strict=True):
         if key in geometry.positions:
-            coats.draw(own, data[geometry.positions[key]], geometry.transform(key).matrix)
+            coats.draw(own, data[geometry.positions[key]], geometry.transform(key))
     return data, {"features": properties.to_table(drawing.properties["features"])}
 
 
@@ -87,7 +87,7 @@ class LabelsFollower:
             data[target] = plane
         for key in redrawn:
             own, plane = paintings[key].coats, data[new.positions[key]]
-            coats.draw(own, plane, new.transform(key).matrix)
+            coats.draw(own, plane, new.transform(key))
             paintings[key] = _Painting(own, _checksum(plane))
         self._show(data)
 
@@ -133,7 +133,7 @@ def _absorb(paintings: dict[Plane, _Painting], key: Plane, plane: Array, at: Geo
     own, drawn = paintings.get(key, _Painting())
     if _checksum(plane) != drawn:
         plane = plane.copy()  # The user may be painting on it.
-        own = coats.repainted(own, plane, at.transform(key).matrix)
+        own = coats.repainted(own, plane, at.transform(key))
         paintings[key] = _Painting(own, _checksum(plane))
 
 

@@ -8,9 +8,10 @@ from napari.layers import Labels, Layer
 from napari.utils import DirectLabelColormap
 from psygnal import Signal
 
-from slide_sequencer.model import Array, MaskEdit, Section, edits
+from slide_sequencer.model import Array, MaskEdit, Section, Transform, Warp, edits
 from slide_sequencer.plugin.layers import OVERLAY
 from slide_sequencer.plugin.view import SeriesView
+from slide_sequencer.stack.drawing import warped
 
 GLASS, TISSUE, ERASED, ADDED = range(4)
 #: Orange shows on the usual stains and on green, blue and magenta fluorescence.
@@ -22,7 +23,7 @@ class MaskLayer:
     """Shows one mask over a series, and turns each brush stroke into an undo step of its project.
 
     The layer is on the mask's own grid and is laid on the section by its transform, so strokes
-    need no resampling in any pose.
+    need no resampling in any pose. Only a warp is drawn into it.
 
     Attributes
     ----------
@@ -39,6 +40,7 @@ class MaskLayer:
         self.view = view
         self.section: Section | None = None
         self._shown = np.zeros((1, 1), np.uint8)
+        self._warp: Warp | None = None
         self._in_stroke = self._uncommitted = False
         self.layer = layer = Labels(
             self._shown.copy(),
@@ -64,9 +66,15 @@ class MaskLayer:
         if edit:
             self._shown[edit.strokes(mask.shape) < 0] = ERASED
         below = view.frame or view.layers[min(view.project.current, len(view.layers) - 1)]
-        to_stack = view.planes.stack.transform(section.id).matrix if view.frame else np.eye(3)
+        to_stack = (
+            view.planes.stack.transform(section.id) if view.frame else Transform(section.shape)
+        )
+        self._warp = to_stack.warp
+        self._shown = warped(self._shown, self._warp, labels=True)
         self.layer.data = self._shown.copy()
-        self.layer.affine = _to_world(below) @ to_stack @ enlargement(mask.shape, section.shape)
+        self.layer.affine = (
+            _to_world(below) @ to_stack.matrix @ enlargement(mask.shape, section.shape)
+        )
         self.layer.units = below.units[-2:]
         if self.layer not in layers:
             selected = set(layers.selection)
@@ -132,8 +140,10 @@ class MaskLayer:
             return
         edit = project.arrangement.masks.get(self.section.id)
         strokes = edit.strokes(painted.shape) if edit else np.zeros(painted.shape, np.int8)
-        changed = painted != self._shown
-        erased = np.isin(painted[changed], (GLASS, ERASED))
+        new = np.where(painted != self._shown, painted + 1, 0).astype(np.uint8)
+        new = warped(new, self._warp, back=True, labels=True)
+        changed = new > 0
+        erased = np.isin(new[changed] - 1, (GLASS, ERASED))
         strokes[changed] = np.where(erased, -1, 1)
         if changed.any():
             self._shown = painted.copy()

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from slide_sequencer.model import Coat, Drawing, Gap, Plane, SectionId
+from slide_sequencer.saving.fit import SavedWarp
 
 Row = tuple[float, float, float]
 
@@ -22,15 +23,18 @@ class SavedCoat:
     dtype: str
     to_plane: tuple[Row, Row]
     packed: str
+    warp: SavedWarp | None = None
 
     @classmethod
     def of(cls, coat: Coat) -> "SavedCoat":
         packed = base64.b64encode(coat.packed).decode()
-        return cls(coat.shape, coat.dtype, coat.to_plane, packed)  # type: ignore[arg-type]
+        warp = coat.warp and SavedWarp.of(coat.warp)
+        return cls(coat.shape, coat.dtype, coat.to_plane, packed, warp)  # type: ignore[arg-type]
 
     @property
     def coat(self) -> Coat:
-        return Coat(self.shape, self.dtype, self.to_plane, base64.b64decode(self.packed))
+        packed, warp = base64.b64decode(self.packed), self.warp and self.warp.warp
+        return Coat(self.shape, self.dtype, self.to_plane, packed, warp)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from slide_sequencer.saving.atomic import write_text
 from slide_sequencer.saving.by_hand import ByHand
 from slide_sequencer.saving.drawings import SavedDrawing
 from slide_sequencer.saving.fingerprints import Content, content_of
+from slide_sequencer.saving.fit import SavedFit
 from slide_sequencer.saving.paths import (
     SOFTWARE,
     protect_sources,
@@ -103,6 +104,7 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
         run=_renamed(result.run, numbers),
         by_hand=ByHand.of(arrangement).renamed(numbers) or None,
         drawings=[SavedDrawing.of(drawing, index) for drawing in result.drawings],
+        fit=result.fit and SavedFit.of(result.fit, index),
     )
     write_text(path, dump(saved))
 
@@ -157,7 +159,8 @@ def read_project(
         assessed_for=Inputs() if scores and scores.keys() != set(arrangement.joins) else None,
         drawings=_drawings(saved, found),
     )
-    return found.fitted(result)
+    result = found.fitted(result)
+    return saved.fit.into(result, ids) if saved.fit and found.zoom == 1 else result
 
 
 def _find(

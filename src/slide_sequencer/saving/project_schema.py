@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from slide_sequencer.model import HandPose, InputError, JoinScore, MaskEdit, Pose, Run, Settings
+from slide_sequencer.model.result import STIFFNESS_RANGE
 from slide_sequencer.saving.by_hand import ByHand
 from slide_sequencer.saving.drawings import SavedDrawing
+from slide_sequencer.saving.fit import SavedFit
 
 #: Raised with each change that an earlier version of the program would misread.
 FORMAT = 2
@@ -108,6 +110,7 @@ class Saved:
     run: Run | None = None
     by_hand: ByHand | None = None
     drawings: list[SavedDrawing] = field(default_factory=list)
+    fit: SavedFit | None = None
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 
@@ -178,6 +181,10 @@ def _inconsistency(saved: Saved) -> str:
     poses = (saved.orientation, *(section.pose for section in saved.sections if section.pose))
     if any(max(abs(pose.shift_y), abs(pose.shift_x)) > MAX_VALUE for pose in poses):
         return "a shift is out of range"
+    if not STIFFNESS_RANGE[0] <= settings.stiffness <= STIFFNESS_RANGE[1]:
+        return "the stiffness is out of range"
+    if saved.fit and not saved.fit.is_whole():
+        return "a warp cannot be read"
     if saved.by_hand and not saved.by_hand.is_whole():
         return "a placement or a landmark is out of range"
     if any(not 0 <= score.confidence <= 1 for _, _, score in saved.scores):

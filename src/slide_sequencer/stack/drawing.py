@@ -8,7 +8,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from slide_sequencer.model import Array, Region, Transform
+from slide_sequencer.model import Array, Region, Transform, Warp
 from slide_sequencer.readers.pyramid import area
 from slide_sequencer.readers.resample import OPENCV_CHANNELS, OPENCV_TYPES, cast
 
@@ -20,9 +20,9 @@ MOST_BYTES = 192 * 2**20
 MOST_WASTE = 3
 #: Dividing a read of fewer bytes saves nothing.
 LEAST_BYTES = 2**20
-#: A warp is evaluated at least this often between two of its nodes, and at least at every so many
-#: pixels, and is interpolated in between.
-PER_NODE, WIDEST_STEP = 4, 16
+#: A warp is evaluated at this many points across, and at least at every so many pixels, and is
+#: interpolated in between.
+WARP_POINTS, WIDEST_STEP = 192, 32
 
 Sampler = Callable[..., Array]
 """Resamples a part of the section into a block, given OpenCV's interpolation and border."""
@@ -77,8 +77,9 @@ class Drawing:
 
     def _sampler(self, block: Region, under: Region) -> Sampler:
         if self.transform.warp:
-            places = _places(self.transform, block, _start(under))
-            return lambda image, how, **border: cv2.remap(image, places, None, how, **border)
+            inverse, origin = self.transform.inverse, _start(under)
+            shown = places(lambda at: inverse(at) - origin, block, _span(self.transform))
+            return lambda image, how, **border: cv2.remap(image, shown, None, how, **border)
         matrix = self.transform.matrix[:2]
         matrix[:, 2] = self.transform.forward(_start(under)) - _start(block)
         matrix, size = matrix[np.ix_((1, 0), (1, 0, 2))], area(block)[::-1]  # columns first
@@ -125,19 +126,41 @@ def filled(shape: tuple[int, int], values: Array) -> Array:
     return plane
 
 
-def _places(transform: Transform, block: Region, origin: tuple[int, int]) -> Array:
-    """Return the column and row, counted from `origin`, that each pixel of a block shows."""
-    warp = transform.warp
-    assert warp is not None
-    nodes = np.ptp(np.reshape(warp.box, (2, 2)), axis=0) * transform.shape / warp.shape
-    step = int(np.clip(nodes.min() * transform.scale / PER_NODE, 1, WIDEST_STEP))
-    # The lattice is the stack's own, so that blocks meet without a seam.
+def places(to_source: Callable[[Array], Array], block: Region, side: float) -> Array:
+    """Return the column and row that each pixel of a block shows, for `cv2.remap`.
+
+    Parameters
+    ----------
+    to_source
+        A smooth map of ``(..., 2)`` rows and columns.
+    side
+        The pixels of the block along the stretch that the map's warp spans.
+    """
+    step = int(np.clip(side / WARP_POINTS, 1, WIDEST_STEP))
+    # The lattice does not depend on the block, so that blocks meet without a seam.
     cells = [np.arange(axis.start // step - 1, axis.stop // step + 2) for axis in block]
     lattice = np.stack(np.meshgrid(*cells, indexing="ij"), axis=-1) * step + (step - 1) / 2
-    coarse = (transform.inverse(lattice) - origin)[..., ::-1].astype(np.float32)
+    coarse = to_source(lattice)[..., ::-1].astype(np.float32)
     top, left = (axis.start % step + step for axis in block)
     rows, columns = area(block)
     return cv2.resize(coarse, None, fx=step, fy=step)[top : top + rows, left : left + columns]
+
+
+def warped(image: Array, warp: Warp | None, *, back: bool = False, labels: bool = False) -> Array:
+    """Return a small copy of a section warped within its own frame, or `back` again."""
+    if warp is None:
+        return image
+    shape = rows, columns = image.shape[:2]
+    transform, whole = Transform(shape, warp=warp), (slice(0, rows), slice(0, columns))
+    shown = places(transform.forward if back else transform.inverse, whole, _span(transform))
+    how = cv2.INTER_NEAREST if labels else cv2.INTER_LINEAR
+    return cv2.remap(image, shown, None, how, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _span(transform: Transform) -> float:
+    assert transform.warp is not None
+    top, _, bottom, _ = transform.warp.box
+    return (bottom - top) * transform.shape[0] * transform.scale
 
 
 def _interpolate(pixels: Array, sample: Sampler, block: Array) -> None:

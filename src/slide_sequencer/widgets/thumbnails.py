@@ -23,6 +23,7 @@ from slide_sequencer.model import (
     SectionId,
     Series,
     Transform,
+    Warp,
     Work,
 )
 from slide_sequencer.model.looks import look_keys
@@ -31,6 +32,7 @@ from slide_sequencer.readers import thumbnail
 from slide_sequencer.readers.masks import series_polarity
 from slide_sequencer.stack import Stack
 from slide_sequencer.stack.display import stack_colors
+from slide_sequencer.stack.drawing import warped
 from slide_sequencer.tissue.background import rim, to_grey
 from slide_sequencer.tissue.contrast import LEAST_CONTRAST, level_glass
 from slide_sequencer.tissue.mask import tissue_mask
@@ -57,20 +59,24 @@ class Picture(NamedTuple):
         The colour that continues the image beyond its edge.
     outline
         Within `WHOLE`: the convex hull of the tissue if the picture is tinted, or else all of it.
+    warp
+        What is drawn into the image.
     """
 
     image: QImage
     glass: QColor
     outline: QPolygonF
+    warp: Warp | None = None
 
 
 class _Key(NamedTuple):
     side: int
     content: str
     style: tuple[str, ...]
+    warped: SectionId | None
 
 
-_Maker = Callable[[Section, int], Picture]
+_Maker = Callable[[Section, int, Warp | None], Picture]
 
 
 class Thumbnails(QObject):
@@ -88,7 +94,7 @@ class Thumbnails(QObject):
         self._stack: Stack | None = None
         self._memory = memory
         self._pictures: OrderedDict[_Key, Picture] = OrderedDict()
-        self._wanted: dict[_Key, tuple[Section, _Maker]] = {}
+        self._wanted: dict[_Key, tuple[Section, _Maker, Warp | None]] = {}
         self._task: Task | None = None
         self._after_painting = QTimer(self)
         self._after_painting.setSingleShot(True)
@@ -98,32 +104,42 @@ class Thumbnails(QObject):
         """Give the channels of pictures the colours that they have in a stack."""
         self._stack, self._colors = stack, {}
 
-    def get(self, section: Section, pixels: float) -> Picture | None:
-        """Return a picture at least `pixels` long; while it loads, one of another size or None."""
+    def get(self, section: Section, pixels: float, warp: Warp | None = None) -> Picture | None:
+        """Return a picture at least `pixels` long; while it loads, an earlier one or None."""
         if self._stack and section.channels not in self._colors:
             self._colors[section.channels] = layer_colors(self._stack, section)
         colors = self._colors.get(section.channels, ())
-        return self._get(section, pixels, colors, partial(_plain, colors))
+        return self._get(section, pixels, colors, partial(_plain, colors), warp)
 
     def tinted(
-        self, result: Result, section: Section, pixels: float = 0, color: str = "white"
+        self,
+        result: Result,
+        section: Section,
+        pixels: float = 0,
+        color: str = "white",
+        warp: Warp | None = None,
     ) -> Picture | None:
         """As `get`, but with the tissue in one colour on black, as bright in every section."""
         style = "tinted", color, result.settings.mask.polarity
-        return self._get(section, pixels, style, partial(_tinted, result, color))
+        return self._get(section, pixels, style, partial(_tinted, result, color), warp)
 
     def _get(
-        self, section: Section, pixels: float, style: tuple[str, ...], make: _Maker
+        self,
+        section: Section,
+        pixels: float,
+        style: tuple[str, ...],
+        make: _Maker,
+        warp: Warp | None,
     ) -> Picture | None:
         side = next((side for side in SIDES if side >= min(pixels, max(section.shape))), SIDES[-1])
-        key = _Key(side, section.content, style)
-        if key in self._pictures:
+        key = _Key(side, section.content, style, section.id if warp else None)
+        if key in self._pictures and self._pictures[key].warp == warp:
             self._pictures.move_to_end(key)
             return self._pictures[key]
-        self._wanted[key] = section, make
+        self._wanted[key] = section, make, warp
         self._after_painting.start()
-        others = (self._pictures.get(key._replace(side=side)) for side in SIDES[::-1])
-        return next(filter(None, others), None)
+        others = (key._replace(side=s, warped=w) for w in (key.warped, None) for s in SIDES[::-1])
+        return next(filter(None, map(self._pictures.get, others)), None)
 
     def _start(self) -> None:
         if self._task is None and self._wanted:
@@ -134,6 +150,8 @@ class Thumbnails(QObject):
     def _keep(self, pictures: dict[_Key, Picture]) -> None:
         self._task = None
         self._wanted.clear()
+        for key in pictures.keys() & self._pictures.keys():
+            self.bytes_held -= self._pictures.pop(key).image.sizeInBytes()
         self._pictures.update(pictures)
         self.bytes_held += sum(picture.image.sizeInBytes() for picture in pictures.values())
         while self.bytes_held > self._memory:
@@ -189,13 +207,15 @@ def around_centre(size: QSizeF) -> QRectF:
     return QRectF(QPointF(-size.width() / 2, -size.height() / 2), size)
 
 
-def _load_some(wanted: dict[_Key, tuple[Section, _Maker]], work: Work) -> dict[_Key, Picture]:
+def _load_some(
+    wanted: dict[_Key, tuple[Section, _Maker, Warp | None]], work: Work
+) -> dict[_Key, Picture]:
     pictures, deadline = {}, time.monotonic() + BATCH_TIME
-    for done, (key, (section, make)) in enumerate(wanted.items()):
+    for done, (key, (section, make, warp)) in enumerate(wanted.items()):
         work.report("Thumbnails", done, len(wanted))
-        pictures[key] = Picture(QImage(), QColor("grey"), QPolygonF(WHOLE))
+        pictures[key] = Picture(QImage(), QColor("grey"), QPolygonF(WHOLE), warp)
         with skipping_failure(section.name):
-            pictures[key] = make(section, key.side)
+            pictures[key] = make(section, key.side, warp)
         if time.monotonic() > deadline:
             break
     return pictures
@@ -225,13 +245,13 @@ def colored(section: Section, colors: tuple[str, ...], side: int) -> Array:
     return rgb
 
 
-def _plain(colors: tuple[str, ...], section: Section, side: int) -> Picture:
+def _plain(colors: tuple[str, ...], section: Section, side: int, warp: Warp | None) -> Picture:
     rgb = colored(section, colors, side)
     glass = np.median(rim(rgb), axis=0).astype(int).tolist()
-    return Picture(_image(rgb), QColor(*glass), QPolygonF(WHOLE))
+    return Picture(_image(warped(rgb, warp)), QColor(*glass), QPolygonF(WHOLE), warp)
 
 
-def _tinted(result: Result, color: str, section: Section, side: int) -> Picture:
+def _tinted(result: Result, color: str, section: Section, side: int, warp: Warp | None) -> Picture:
     grey, small = (to_grey(thumbnail(section, size), rgb=True) for size in (side, SIDES[0]))
     settings, usual = MaskSettings(result.settings.mask.polarity), series_polarity(result)
     polarity = usual if settings.polarity == "auto" else settings.polarity
@@ -244,7 +264,7 @@ def _tinted(result: Result, color: str, section: Section, side: int) -> Picture:
     signal = np.clip(contrast / max(np.percentile(contrast[::2, ::2], 99.5), floor), 0, 1)
     tinted = signal[..., None] * np.array(QColor(color).getRgb()[:3], np.float32)
     outline = _outline(tissue_mask(small, settings, usual=usual))
-    return Picture(_image(tinted.astype(np.uint8)), QColor("black"), outline)
+    return Picture(_image(warped(tinted.astype(np.uint8), warp)), QColor("black"), outline, warp)
 
 
 def _image(rgb: Array) -> QImage:

@@ -23,6 +23,7 @@ from slide_sequencer.model import (
     join_of,
 )
 from slide_sequencer.model.edits import with_order
+from slide_sequencer.model.result import STIFFNESS_RANGE
 from slide_sequencer.saving.table import by_hand
 from slide_sequencer.saving.table.cells import Row, read_rows, spelled
 from slide_sequencer.saving.table.planes import find_planes, is_brought_back
@@ -213,12 +214,15 @@ def _settings(rows: list[Row], series: Series, zoom: float) -> Settings:
 
     pixel_size = _shared(rows, "pixel_size", Row.value, *SIZES)
     as_written = any("pixel_size" in r.written and not r.is_edited("pixel_size") for r in rows)
+    elastic = bool(_shared(rows, "elastic", Row.truth))
     return Settings(
         channel=_shared(rows, "channel", channel),
         thickness=_shared(rows, "thickness", Row.value, *SIZES),
         interval=_shared(rows, "interval", Row.whole, 1) or 1,
         pixel_size=pixel_size / zoom if pixel_size and as_written else pixel_size,
-        aligned=bool(_shared(rows, "aligned", Row.truth)),
+        aligned=elastic if (aligned := _shared(rows, "aligned", Row.truth)) is None else aligned,
+        elastic=elastic,
+        stiffness=_shared(rows, "stiffness", Row.value, *STIFFNESS_RANGE) or 1.0,
         labels=_shared(rows, "labels", Row.truth),
     )
 

@@ -23,9 +23,10 @@ COLUMNS = (
     *("mirrored", "angle", "shift_y", "shift_x", "scale", "name", "stain", "hint"),
     *("confirmed", "pinned", "kept", "face_unsure", "hand_mirrored", "hand_angle"),
     *by_hand.COLUMNS,
+    *("fit_error", "fit_unit"),
     # These hold for the whole series. Every row repeats them, so that any row can be deleted.
     *("all_mirrored", "all_angle", "aligned", "pixel_size", "thickness", "interval", "channel"),
-    *("labels", "solver", "parameters", "seed", "from_current"),
+    *("labels", "elastic", "stiffness", "solver", "parameters", "seed", "from_current"),
     # By these, reading tells what the user has edited.
     *("serial", "as_written"),
 )
@@ -35,6 +36,7 @@ REPEATED = (
     *("position", "status", "confidence", "mirrored", "angle", "shift_y", "shift_x", "scale"),
     *("stain", "hand_mirrored", "hand_angle", "all_angle", "pixel_size", "thickness", "channel"),
     *by_hand.COLUMNS,
+    "stiffness",
 )
 
 
@@ -157,6 +159,11 @@ def _join_cells(result: Result, join: Join | None) -> dict[str, Any]:
             "confidence": round(float(score.confidence), 4),
             "hint": score.hint,
         }
+    if (error := result.fit_error(join)) is not None:
+        cells |= {
+            "fit_error": float(f"{error:.3g}"),
+            "fit_unit": "um" if result.pixel_size else "px",
+        }
     return cells
 
 
@@ -180,6 +187,8 @@ def _series_cells(result: Result) -> dict[str, Any]:
         "all_mirrored": orientation.mirrored or None,
         "all_angle": _rounded(orientation.angle) or None,
         "aligned": settings.aligned or None,
+        "elastic": settings.warped or None,
+        "stiffness": None if settings.stiffness == 1 else _rounded(settings.stiffness),
         "pixel_size": settings.pixel_size,
         "thickness": settings.thickness or result.series.spacing,
         "interval": settings.interval if settings.interval != 1 else None,

@@ -9,7 +9,6 @@ from typing import Any
 from napari import Viewer
 from qtpy.QtCore import QLocale
 from qtpy.QtWidgets import (
-    QCheckBox,
     QComboBox,
     QFileDialog,
     QFormLayout,
@@ -51,7 +50,7 @@ class ExportWidget(ProjectWidget):
         self.purpose = dialogs.plain_label()
         self.output = QLineEdit()
         self.browse_button = QPushButton("…")
-        self.aligned = QCheckBox("Aligned")
+        self.aligned = _choice({title: title for title in ("Off", "Rigid", "Elastic")})
         self.reduction = _choice(REDUCTIONS)
         self.compression, self.labels = _choice(COMPRESSIONS), _choice(KINDS)
         self.pixel_size, self.thickness, self.interval = LengthBox(), LengthBox(), interval_box()
@@ -68,7 +67,7 @@ class ExportWidget(ProjectWidget):
             self.format: "The kind of file or folder to make",
             self.output: "The file or folder to make; the order table and a record come with it",
             self.browse_button: "Choose where to export",
-            self.aligned: "Lay each section on its neighbours, in the viewer and in the export",
+            self.aligned: "Rigid lays each section on its neighbours, and Elastic warps it too",
             self.reduction: "Make the images smaller",
             self.compression: "JPEG suits 8-bit slides, as OME-TIFF; it changes their values",
             self.labels: "Labels and masks get no new values when they are turned or reduced",
@@ -91,7 +90,7 @@ class ExportWidget(ProjectWidget):
         form.addRow("Size", self.reduction)
         form.addRow("Compression", self.compression)
         form.addRow("Values", self.labels)
-        form.addRow("Sections", self.aligned)
+        form.addRow("Aligned", self.aligned)
         form.addRow("Pixel size", self.pixel_size)
         form.addRow("Thickness", self.thickness)
         form.addRow("One section in", self.interval)
@@ -111,7 +110,7 @@ class ExportWidget(ProjectWidget):
         self.reduction.currentIndexChanged.connect(self._update_estimate)
         self.compression.currentIndexChanged.connect(self._update_estimate)
         self.labels.currentIndexChanged.connect(lambda: self._set(labels=self.labels.currentData()))
-        self.aligned.toggled.connect(lambda on: self._set(aligned=on))
+        self.aligned.currentIndexChanged.connect(lambda n: self._set(aligned=n > 0, elastic=n > 1))
         self.pixel_size.valueChanged.connect(lambda size: self._set(pixel_size=size or None))
         self.thickness.valueChanged.connect(lambda size: self._set(thickness=size or None))
         self.interval.valueChanged.connect(lambda count: self._set(interval=count))
@@ -140,7 +139,7 @@ class ExportWidget(ProjectWidget):
             return
         result = self.project.result
         with signals_blocked(self.aligned):
-            self.aligned.setChecked(result.settings.aligned)
+            self.aligned.setCurrentIndex(result.settings.aligned + result.settings.warped)
         with signals_blocked(self.labels):
             self.labels.setCurrentIndex(list(KINDS.values()).index(result.settings.labels))
         thickness = result.settings.thickness or result.series.spacing

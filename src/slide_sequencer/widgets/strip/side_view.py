@@ -115,7 +115,9 @@ class SideView(QWidget):
     def _slice(self, result: Result, identity: SectionId) -> _Slice | None:
         # Tinted pictures are equally bright, so uneven staining draws no lines of its own.
         section = result.series.by_id[identity]
-        picture = self._dock.thumbnails.tinted(result, section)
+        picture = self._dock.thumbnails.tinted(
+            result, section, warp=result.shown_warps.get(identity)
+        )
         transform = thumbnails.placement(result.series, section, result.aligned_pose(identity))
         return _Slice(picture, transform) if picture else None
 

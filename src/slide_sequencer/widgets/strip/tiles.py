@@ -187,7 +187,8 @@ class TileDelegate(QStyledItemDelegate):
         self, painter: QPainter, result: Result, section: Section, box: QRectF
     ) -> None:
         pixels = max(box.width(), box.height()) * self._dock.devicePixelRatioF()
-        if picture := self._dock.thumbnails.get(section, pixels):
+        warp = None if self.as_scanned else result.shown_warps.get(section.id)
+        if picture := self._dock.thumbnails.get(section, pixels, warp):
             pose = self._pose(result, section.id)
             size = thumbnails.upright_size(result.series, section, pose).expandedTo(self._frame)
             view = thumbnails.fitted(thumbnails.around_centre(size), box)
