@@ -10,6 +10,7 @@ from psygnal import Signal
 from slide_sequencer.model import (
     Arrangement,
     Drawing,
+    Fit,
     InputError,
     Result,
     SectionId,
@@ -166,6 +167,11 @@ class Project:
             names = "scores", "poses", "unsure_faces", "stains"
             found = {name: getattr(assessed, name) for name in names}
             self._show(replace(self._result, **found, assessed_for=start.inputs))
+
+    def take_fit(self, fit: Fit) -> None:
+        """Take warps and fit errors, if they were found for the result as it is; no undo step."""
+        if (fitted := replace(self._result, fit=fit)).is_fitted:
+            self._show(fitted)
 
     def update_settings(self, **changes: Any) -> None:
         """Change fields of `Settings`; no undo step."""

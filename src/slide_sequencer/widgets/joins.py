@@ -17,6 +17,8 @@ class ShownJoin(NamedTuple):
         The probability that it is right; None until the join has been scored.
     marks
         Its signs, the most pressing first.
+    fit_error
+        As `Result.fit_error` gives it, while the stack is aligned.
     """
 
     join: Join
@@ -24,6 +26,7 @@ class ShownJoin(NamedTuple):
     right: int
     confidence: float | None
     marks: tuple[Mark, ...]
+    fit_error: float | None = None
 
     @property
     def verdict(self) -> str:
@@ -72,6 +75,12 @@ class Joins:
         """Return the last of `doubts` before an index, starting over at the end."""
         return self.doubts[bisect_left(self.doubts, index) - 1]
 
+    @property
+    def worst_fits(self) -> list[ShownJoin]:
+        """The joins that have a fit error, the largest first."""
+        known = (join for join in self.after.values() if join.fit_error is not None)
+        return sorted(known, key=lambda join: -(join.fit_error or 0))
+
     def block(self, index: int) -> range:
         """Return the entries around an index that no doubtful join separates."""
         breaks = [self.after[left] for left in self.doubts if DOUBTFUL in self.after[left].marks]
@@ -99,6 +108,11 @@ def percent(probability: float) -> str:
     return f"{min(max(probability, 0.01), 0.99):.0%}"
 
 
+def length(result: Result, value: float) -> str:
+    """Return a length in micrometres as text, or one in stack pixels if their size is unknown."""
+    return f"{value:.{1 if value < 100 else 0}f} {'µm' if result.pixel_size else 'px'}"
+
+
 def counted(count: int, noun: str) -> str:
     """Return "1 section" or "3 sections"."""
     return f"{count} {noun}{'' if count == 1 else 's'}"
@@ -116,4 +130,5 @@ def _shown(result: Result, join: Join, left: int, right: int) -> ShownJoin:
             marks += (DUPLICATE,)
         elif score.hint == "gap" and right == left + 1:  # an inserted gap has answered it
             marks += (GAP,)
-    return ShownJoin(join, left, right, score.confidence if score else None, marks)
+    error = result.fit_error(join) if result.settings.aligned else None
+    return ShownJoin(join, left, right, score.confidence if score else None, marks, error)

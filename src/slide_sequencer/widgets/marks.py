@@ -9,6 +9,8 @@ from qtpy.QtGui import QColor, QPainter, QPolygonF
 MARK_SIZE = 16
 #: The colour of what is selected or in view; white text reads on it in both themes.
 SELECTED = "#4560c4"
+#: The colour of fit errors.
+FIT = "#e4572e"
 _CORNERS = {
     "triangle": ((0, -0.58), (0.56, 0.48), (-0.56, 0.48)),
     "diamond": ((0, -0.58), (0.56, 0), (0, 0.58), (-0.56, 0)),

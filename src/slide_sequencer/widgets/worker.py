@@ -198,10 +198,16 @@ class _Activity(QObject):
 
 
 class Latest:
-    """Runs one task at a time, for previews: a new request cancels and follows the one before."""
+    """Runs one task at a time, for previews: a new request cancels and follows the one before.
 
-    def __init__(self, owner: QObject) -> None:
-        self._owner = owner
+    Parameters
+    ----------
+    on_start
+        Called with each task as it starts.
+    """
+
+    def __init__(self, owner: QObject, on_start: Callable[[Task], object] | None = None) -> None:
+        self._owner, self._on_start = owner, on_start
         self._task: Task | None = None
         self._next: tuple[Any, ...] | None = None
 
@@ -232,6 +238,8 @@ class Latest:
                 return
             self._task = Task(self._owner, *request)
             self._task.finished.connect(self._advance)
+            if self._on_start:
+                self._on_start(self._task)
 
 
 class JobBar(QWidget):
@@ -280,10 +288,15 @@ class JobBar(QWidget):
         if self.busy:
             dialogs.notify(f"{label} has to wait: other work is still running.")
             return
-        self._task = Task(self, function, on_done, on_error)
-        self._task.progressed.connect(self._show_progress)
-        self._task.finished.connect(self._finish)
-        _Activity(self._task)
+        task = Task(self, function, on_done, on_error)
+        _Activity(task)
+        self.watch(label, task)
+
+    def watch(self, label: str, task: Task) -> None:
+        """Show a task that has been started, in place of any other."""
+        self._task = task
+        task.progressed.connect(self._show_progress)
+        task.finished.connect(self._finish)
         self._show_progress(label, 0, 1)
         self.cancel_button.setEnabled(True)
         self.show()
@@ -328,6 +341,8 @@ class JobBar(QWidget):
         _show_progress(self.bar, step, done, total)
 
     def _finish(self) -> None:
+        if self._task in Task.running:  # another one, by now
+            return
         self._task = None
         self.hide()
         self.busy_changed.emit(False)

@@ -233,7 +233,7 @@ def test_aligned_asks_once_for_the_depth(strip, press, answer):
     assert (result.settings.aligned, result.spacing, result.pixel_size) == (True, 240, 2)
     strip.project.update_settings(thickness=None)
     press("A", "A")
-    assert strip.action["aligned"].isChecked()
+    assert strip.action["align_rigid"].isChecked()
     assert not any(dialog.isVisible() for dialog in strip.findChildren(QDialog))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from slide_sequencer.model import Join, Result, SectionId, edits
+from slide_sequencer.model import Arrangement, Join, Result, SectionId, edits
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.joins import Joins, counted
 
@@ -29,6 +29,7 @@ def travel(project: Project, step: Callable[[], None]) -> None:
         joins = old.confirmed ^ new.confirmed
         changed = {a for a, join in zip(new.placed, new.joins, strict=False) if join in joins}
         changed.update(section for section, _ in old.hand_poses.items() ^ new.hand_poses.items())
+        changed.update(_placed_anew(old, new))
         changed.update(section for section, _ in old.stains.items() ^ new.stains.items())
     else:
         returned = old.aside.keys() - new.aside.keys()
@@ -36,6 +37,14 @@ def travel(project: Project, step: Callable[[], None]) -> None:
     indices = [index for index, entry in enumerate(new.order) if entry in changed]
     if indices and project.current not in indices:
         project.go_to(indices[0])
+
+
+def _placed_anew(old: Arrangement, new: Arrangement) -> set[SectionId]:
+    """Return the sections whose placement, landmarks or lock differ."""
+    placed = {section for section, _ in old.placements.items() ^ new.placements.items()}
+    marked = (each.sections for each in set(old.landmarks) ^ set(new.landmarks))
+    locked = (each.section for each in {old.reference} ^ {new.reference} if each)
+    return placed.union(*marked, locked)
 
 
 def move(project: Project, indices: Collection[int], boundary: int) -> None:
@@ -194,8 +203,21 @@ def turn(
     project.commit(f"Turn {_some_or_all(project, indices)} by {clockwise:g}°", arrangement)
 
 
+def is_locked(project: Project) -> bool:
+    """Whether the chosen section is the reference."""
+    return project.arrangement.is_locked(project.arrangement.order[chosen(project)[0]])
+
+
+def toggle_lock(project: Project, *, aligned: bool = False) -> None:
+    """Lock the chosen section as the user sees it, or unlock it; `aligned` as in `mirror`."""
+    shown = project.result.aligned_pose if aligned else project.result.shown_pose
+    index, locked = chosen(project)[0], is_locked(project)
+    label = f"{'Unlock' if locked else 'Lock'} section {index + 1}"
+    project.commit(label, edits.lock(project.arrangement, None if locked else index, shown=shown))
+
+
 def reset_pose(project: Project, indices: Collection[int] | None) -> None:
-    """Forget the flips and turns made by hand, of some sections or of all."""
+    """Forget the poses set by hand and the lock, of some sections or of all."""
     label = f"Reset the pose of {_some_or_all(project, indices)}"
     project.commit(label, edits.reset_pose(project.arrangement, indices))
 

@@ -78,6 +78,17 @@ def _option(name: str, text: str, tip: str, *keys: str) -> Action:
     )
 
 
+def _alignment(mode: str, tip: str) -> Action:
+    return Action(
+        f"align_{mode.lower()}",
+        mode,
+        tip,
+        lambda d: d.set_alignment(mode),
+        checked=lambda d: d.alignment == mode,
+        dock="Strip",
+    )
+
+
 def _command(name: str, text: str, tip: str, *keys: str, **more: Any) -> Action:
     return Action(name, text, tip, lambda d: getattr(commands, name)(d.viewer), keys, **more)
 
@@ -191,18 +202,29 @@ MENUS: dict[str, list[list[Action]]] = {
     ],
     "Pose": [
         [
+            Action("by_hand", "Align by hand",
+                   "Drag, turn and scale this section over its neighbours, or place landmarks",
+                   lambda d: d.toggle_by_hand(), ("H",), "By hand",
+                   checked=lambda d: d.is_by_hand,
+                   dock="Strip", reach="docks"),
+            Action("lock", "Lock as reference",
+                   "Keep this section as it lies, never moved or bent, and lay the others on it",
+                   lambda d: gestures.toggle_lock(d.project, aligned=d.ALIGNED), ("L",),
+                   enabled=_on_one_section, checked=lambda d: gestures.is_locked(d.project)),
+        ],
+        [
             Action("mirror", "Mirror", "Turn the selected sections over, left to right",
                    lambda d: gestures.mirror(d.project, chosen(d.project), aligned=d.ALIGNED),
                    ("M",), enabled=_on_section, reach="docks"),
             Action("turn_right", "Turn right", "Turn the selected sections 90° clockwise",
-                   _turn(90), ("T",), "Turn", enabled=_on_section, reach="docks"),
+                   _turn(90), ("T",), enabled=_on_section, reach="docks"),
             Action("turn_left", "Turn left", "Turn the selected sections 90° anticlockwise",
                    _turn(-90), ("Shift+T",), enabled=_on_section, reach="docks"),
             Action("turn_by", "Turn by…", "Turn the selected sections by any angle",
                    lambda d: prompts.angle(d, lambda degrees: _turn(degrees)(d)),
                    enabled=_on_section),
             Action("reset_pose", "Reset pose",
-                   "Forget your flips and turns of the selected sections",
+                   "Forget how you moved, turned, flipped or locked the selected sections",
                    lambda d: gestures.reset_pose(d.project, chosen(d.project)),
                    enabled=_on_section),
         ],
@@ -213,17 +235,12 @@ MENUS: dict[str, list[list[Action]]] = {
                    lambda d: gestures.turn(d.project, 90, None)),
             Action("turn_all_by", "Turn all by…", "Turn the whole stack by any angle",
                    lambda d: prompts.angle(d, lambda by: gestures.turn(d.project, by, None))),
-            Action("reset_all", "Reset all poses", "Forget all of your flips and turns",
+            Action("reset_all", "Reset all poses", "Forget all poses set by hand",
                    lambda d: gestures.reset_pose(d.project, None)),
         ],
     ],
     "View": [
         [
-            Action("aligned", "Aligned",
-                   "Show and export the stack aligned, with face-down sections turned over",
-                   lambda d: d.toggle_aligned(), ("A",),
-                   checked=lambda d: d.project.result.settings.aligned, dock="Strip",
-                   reach="docks"),
             _option("as_scanned", "Thumbnails as scanned",
                     "Show the thumbnails without any alignment, flip or turn"),
         ],
@@ -245,6 +262,21 @@ MENUS: dict[str, list[list[Action]]] = {
                    lambda d: d.next_mode(), ("F",), dock="Compare", reach="docks"),
         ],
     ],
+    "Aligned": [
+        [
+            _alignment("Off", "Show and export the sections as they were scanned"),
+            _alignment("Rigid", "Turn and shift each section onto its neighbours, face up"),
+            _alignment("Elastic", "Also bend each section, to undo what mounting did to it"),
+        ],
+        [
+            Action("aligned", "Switch on or off", "Switch between Off and the last alignment",
+                   lambda d: d.toggle_aligned(), ("A",), dock="Strip", reach="docks"),
+            Action("worst_fit", "Next worst fit",
+                   "Go through the joins by their fit error, the largest first",
+                   lambda d: d.go_to_worst_fit(), ("E",), "Worst ›",
+                   enabled=lambda d: d.joins.worst_fits, dock="Strip", reach="docks"),
+        ],
+    ],
 }
 # fmt: on
 
@@ -255,7 +287,7 @@ CONTEXT_MENU = [
     [ACTIONS[name] for name in group.split()]
     for group in (
         "move_to select_block reverse",
-        "mirror turn_right turn_left reset_pose",
+        "by_hand lock mirror turn_right turn_left reset_pose",
         "confirm pin_first pin_last",
         "insert_gap set_aside set_stain",
     )

@@ -76,6 +76,11 @@ class CompareWidget(ReviewDock):
         """Switch to the next way of comparing."""
         self.modes.button((self.modes.checkedId() + 1) % len(MODES)).click()
 
+    def show_overlay(self) -> None:
+        """Lay the two on each other, unless they flicker."""
+        if self.view.side_by_side:
+            self.modes.button(MODES.index("Overlay")).click()
+
     def on_project(self) -> None:
         super().on_project()
         self._show_join()

@@ -12,7 +12,7 @@ from slide_sequencer.widgets.strip.find import FindBox
 #: The buttons in the middle, in groups. In a narrow window the last move into a menu.
 BUTTONS = (
     ("undo", "redo"),
-    ("reverse", "mirror", "turn_right", "insert_gap", "set_aside"),
+    ("reverse", "mirror", "insert_gap", "set_aside"),
     ("side_view", "grid", "zoom_out", "zoom_in"),
 )
 
@@ -32,20 +32,32 @@ class Bar(QWidget):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
-        for title, groups in MENUS.items():
-            button = QToolButton()
+        menus = {title: QToolButton() for title in MENUS}
+        self.aligned = menus["Aligned"]
+        self.aligned.setProperty("raised", True)
+        self.aligned.setToolTip(tooltip("Lay each section on its neighbours", "A"))
+        self.aligned.setMinimumWidth(
+            self.fontMetrics().horizontalAdvance("Aligned: Elastic ▾") + 16
+        )
+        for title, button in menus.items():
             button.setText(f"{title} ▾")
-            button.setMenu(dock.menu(groups))
+            button.setMenu(dock.menu(MENUS[title]))
             button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            layout.addWidget(button)
+            if button is not self.aligned:
+                layout.addWidget(button)
         layout.addSpacing(8)
         layout.addWidget(dock.button("previous_doubt"))
         layout.addWidget(self.doubt_count)
         layout.addWidget(dock.button("next_doubt"))
         layout.addWidget(_buttons(dock), 1)
-        layout.addWidget(dock.button("aligned"))
+        layout.addWidget(self.aligned)
+        layout.addWidget(dock.button("by_hand"))
         layout.addWidget(self.find_box)
+
+    def show_alignment(self, mode: str) -> None:
+        """Say whether alignment is Off, Rigid or Elastic."""
+        self.aligned.setText(f"Aligned: {mode} ▾")
 
     def show_count(self, joins: Joins) -> None:
         """Say how many doubts are left."""

@@ -1,6 +1,7 @@
 """The Strip dock, which lays out its parts and keeps them in step with the project."""
 
 from dataclasses import replace
+from typing import cast
 from weakref import WeakSet
 
 from napari import Viewer
@@ -15,15 +16,19 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from slide_sequencer.model import InputError, Result, SectionId, Work, edits
+from slide_sequencer.model import InputError, Join, Result, SectionId, Work, edits
 from slide_sequencer.ordering import place
 from slide_sequencer.project import Project
 from slide_sequencer.widgets import dialogs, workbench
 from slide_sequencer.widgets.actions import gestures, prompts
 from slide_sequencer.widgets.actions.dock import ReviewDock
 from slide_sequencer.widgets.actions.table import CONTEXT_MENU
+from slide_sequencer.widgets.base import dock_of
+from slide_sequencer.widgets.by_hand import HandPanel
+from slide_sequencer.widgets.compare import CompareWidget
 from slide_sequencer.widgets.joins import counted
 from slide_sequencer.widgets.strip.bar import Bar
+from slide_sequencer.widgets.strip.fit_bar import FitBar
 from slide_sequencer.widgets.strip.side_view import SideView
 from slide_sequencer.widgets.strip.trace import Trace
 from slide_sequencer.widgets.strip.tray import Tray
@@ -42,6 +47,8 @@ class StripWidget(ReviewDock):
     ----------
     options
         The names of the View menu's switches that are on.
+    by_hand
+        The panel for aligning by hand, once it has been asked for.
     """
 
     NAME = "Strip"
@@ -49,7 +56,9 @@ class StripWidget(ReviewDock):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self.options = {"side_view"}
+        self.by_hand: HandPanel | None = None
         self.view = StripView(self)
+        self.fit_bar = FitBar(self)
         self.trace = Trace(self)
         self.side_view = SideView(self)
         self.tray = Tray(self, self.view)
@@ -57,6 +66,7 @@ class StripWidget(ReviewDock):
         self.context_menu = self.menu(CONTEXT_MENU)
         self._syncing = False
         self._row_height = 0
+        self._seen_fits: set[Join] = set()
         self._asked_depth: WeakSet[Project] = WeakSet()
         self._lay_out()
         self._connect()
@@ -75,11 +85,66 @@ class StripWidget(ReviewDock):
             self._set_grid("grid" in self.options)
         self._show_result()
 
+    @property
+    def alignment(self) -> str:
+        """Off, Rigid or Elastic."""
+        if self.project is None or not self.project.result.settings.aligned:
+            return "Off"
+        return "Elastic" if self.project.result.settings.elastic else "Rigid"
+
+    @property
+    def is_by_hand(self) -> bool:
+        """Whether `by_hand` is open."""
+        return self.by_hand is not None and not self.by_hand.isHidden()
+
     def toggle_aligned(self) -> None:
-        """Switch alignment on or off; the first time, ask for lengths that are unknown."""
+        """Switch between Off and the last `alignment`."""
+        if self.project is not None:
+            last = "Elastic" if self.project.result.settings.elastic else "Rigid"
+            self.set_alignment(last if self.alignment == "Off" else "Off")
+
+    def toggle_by_hand(self) -> None:
+        """Open the current section for aligning by hand, in place of the canvas, or close it."""
+        dock = dock_of(self)
+        window = dock.parentWidget() if dock else None
+        if self.project is None or not isinstance(window, QMainWindow):
+            return
+        if self.by_hand is None:
+            self.by_hand = HandPanel(self.viewer, window.centralWidget())
+            self.by_hand.closed.connect(self._back_from_hand)
+            self.by_hand.shown.connect(self._show_fit)
+            self.destroyed.connect(self.by_hand.deleteLater)
+        if self.is_by_hand:
+            self.by_hand.leave()
+            return
+        self.project.update_settings(aligned=True)  # Or nothing would show of the corrections.
+        self.project.go_to(self.project.current)
+        compare = workbench.find_dock(self.viewer, "Compare")
+        self.by_hand.open("Next" if compare and compare.in_front else "Previous")
+
+    def go_to_worst_fit(self) -> None:
+        """Show the join with the largest fit error that has not been shown yet."""
+        worst = self.joins.worst_fits
+        if self.project is None or not worst:
+            return
+        if self._seen_fits.issuperset(each.join for each in worst):
+            self._seen_fits.clear()
+        shown = next(each for each in worst if each.join not in self._seen_fits)
+        self._seen_fits.add(shown.join)
+        if self.by_hand and self.is_by_hand:
+            self.project.go_to(shown.right)
+            self.by_hand.open("Previous")
+        else:
+            self.project.go_to(shown.left)
+            cast(CompareWidget, workbench.show_dock(self.viewer, "Compare")).show_overlay()
+
+    def set_alignment(self, mode: str) -> None:
+        """Choose the `alignment`; the first time, ask for lengths that are unknown."""
         if (project := self.project) is None:
             return
-        project.update_settings(aligned=not project.result.settings.aligned)
+        self._seen_fits.clear()
+        elastic = project.result.settings.elastic if mode == "Off" else mode == "Elastic"
+        project.update_settings(aligned=mode != "Off", elastic=elastic)
         known = project.result.spacing and project.result.pixel_size
         if project.result.settings.aligned and not known and project not in self._asked_depth:
             self._asked_depth.add(project)
@@ -117,6 +182,7 @@ class StripWidget(ReviewDock):
 
     def on_project(self) -> None:
         super().on_project()
+        self._seen_fits.clear()
         self._show_result()
         self.on_current()
 
@@ -131,6 +197,7 @@ class StripWidget(ReviewDock):
         pressed = self._syncing and QApplication.mouseButtons() != Qt.MouseButton.NoButton
         if self.project is not None and not pressed:
             self.view.reveal(self.project.current)
+        self._show_fit()
         self._repaint()
 
     def on_selection(self) -> None:
@@ -145,7 +212,10 @@ class StripWidget(ReviewDock):
         splitter.setStretchFactor(0, 1)
         stack = QVBoxLayout()
         stack.addWidget(splitter, 1)
-        stack.addWidget(self.trace)
+        below = QHBoxLayout()
+        below.addWidget(self.trace, 1)
+        below.addWidget(self.fit_bar)
+        stack.addLayout(below)
         tray = QVBoxLayout()
         tray.addWidget(self.tray.title)
         tray.addWidget(self.tray)
@@ -191,6 +261,8 @@ class StripWidget(ReviewDock):
         self.tray.show_result(result)
         self.trace.redraw()
         self.bar.show_count(self.joins)
+        self.bar.show_alignment(self.alignment)
+        self._show_fit()
         self._show_selection()
         self._repaint()
 
@@ -221,6 +293,16 @@ class StripWidget(ReviewDock):
 
     def _show_scrolling(self) -> None:
         self.trace.show_in_view(self.view.visible_rows())
+
+    def _show_fit(self) -> None:
+        if self.project is not None:
+            pair = self.by_hand.marker.pair if self.by_hand and self.is_by_hand else ()
+            self.fit_bar.show_join(pair[0] if pair else self.project.current)
+
+    def _back_from_hand(self) -> None:
+        self._show_fit()
+        self.update_actions()
+        self.view.setFocus()
 
     def _show_compare(self) -> None:
         workbench.show_dock(self.viewer, "Compare")

@@ -11,6 +11,7 @@ from slide_sequencer.model import Pose, Result, Section, SectionId
 from slide_sequencer.readers import uncrop
 from slide_sequencer.widgets import thumbnails
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
+from slide_sequencer.widgets.joins import length
 from slide_sequencer.widgets.marks import DOUBTFUL, MARK_SIZE, SELECTED
 
 #: The room after each tile. The signs of its join lie there, and over the pictures' edges.
@@ -74,11 +75,16 @@ class OrderModel(QAbstractListModel):
                 by_hand = section.id in self.result.arrangement.stains
                 lines.append(f"Stain: {stain}{', set by hand' if by_hand else ''}")
             lines += badges(self.result, section).values()
-            if (scale := self.result.aligned_pose(section.id).scale) != 1:
+            scale = self.result.aligned_pose(section.id).scale
+            if section.id in self.result.arrangement.placements:
+                lines += [f"Scaled to {scale:.1%}"] * (abs(scale - 1) > 5e-4)
+            elif scale != 1:
                 scaled = "shown" if self.result.settings.aligned else "Aligned shows it"
                 lines.append(f"Scanned at another magnification; {scaled} at {scale:.0%}")
         if join := self._dock.joins.after.get(index.row()):
             lines.append(f"Join to {join.right + 1}: {join.verdict}")
+            if join.fit_error is not None:
+                lines.append(f"Fit error: {length(self.result, join.fit_error)}")
         return tooltip("\n".join(lines))
 
     def _gap_name(self, row: int) -> str:
@@ -103,8 +109,15 @@ def badges(result: Result, section: Section) -> dict[str, str]:
         found["↔"] = f"Lies face down; {shown} mirrored"
     elif section.id in result.unsure_faces and not by_hand:
         found["↔?"] = "Too symmetric to tell whether it lies face down; left as scanned"
-    if by_hand:
+    if placement := arrangement.placements.get(section.id):
+        others = ", with all beyond it" if placement.onward else ""
+        found["✎→" if others else "✎"] = f"Aligned by hand{others}"
+    elif by_hand:
         found["✎"] = "Pose set by hand"
+    if any(section.id in each.sections for each in arrangement.landmarks):
+        found["◎"] = "Has landmarks"
+    if arrangement.is_locked(section.id):
+        found["ref"] = "Locked as the reference"
     return found
 
 

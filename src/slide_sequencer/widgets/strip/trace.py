@@ -1,12 +1,21 @@
 """The confidence of every join along the whole series, as a map to click on."""
 
 from qtpy.QtCore import QPointF, QRectF, Qt
-from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
+from qtpy.QtGui import (
+    QColor,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QPolygonF,
+    QResizeEvent,
+)
 from qtpy.QtWidgets import QWidget
 
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.joins import ShownJoin
-from slide_sequencer.widgets.marks import CONFIRMED, DOUBTFUL, SELECTED
+from slide_sequencer.widgets.marks import CONFIRMED, DOUBTFUL, FIT, SELECTED
 
 HEIGHT = 24
 SIGN_SIZE = 9
@@ -24,7 +33,12 @@ class Trace(QWidget):
         self._in_view = range(0)
         self.setFixedHeight(HEIGHT)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setToolTip(tooltip("How likely each join is to be right. Click or drag to go there."))
+        self.setToolTip(
+            tooltip(
+                "Bars: how likely each join is to be right. Line: its fit error, once aligned.\n"
+                "Click or drag to go there."
+            )
+        )
 
     def redraw(self) -> None:
         """Show the dock's joins as they are now."""
@@ -96,10 +110,19 @@ class Trace(QWidget):
                 height = _height(join)
                 color = QColor(DOUBTFUL.color) if DOUBTFUL in join.marks else grey
                 painter.fillRect(QRectF(left, HEIGHT - height, width, height), color)
+            self._draw_errors(painter, joins)
             for join in signs.values():
                 centre = QPointF(step * (join.left + 1), SIGN_SIZE / 2 + 1)
                 join.marks[0].paint(painter, centre, SIGN_SIZE)
         return bars
+
+    def _draw_errors(self, painter: QPainter, joins: list[ShownJoin]) -> None:
+        errors = {join.left: join.fit_error for join in joins if join.fit_error is not None}
+        unit = (HEIGHT - 4) / (max(errors.values(), default=0) or 1)
+        line = [QPointF(self.x_of(left + 1), HEIGHT - 2 - unit * e) for left, e in errors.items()]
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(FIT), 1.5))
+        painter.drawPolyline(QPolygonF(line))
 
 
 def _height(join: ShownJoin) -> float:
