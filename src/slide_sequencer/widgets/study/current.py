@@ -1,10 +1,11 @@
 """The one series of a study that is in the viewer."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from napari import Viewer
 
-from slide_sequencer.model import Result, Work
+from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.ordering import assess
 from slide_sequencer.plugin.tracker import Tracker
 from slide_sequencer.project import Project
@@ -59,14 +60,17 @@ class OpenSeries:
         start = self.project.result
 
         def write(work: Work) -> Result:
-            result = assess(start, work=work) if start.is_stale else start
+            result = start.without_stale()
+            if start.is_stale:
+                with suppress(InputError):  # The edits are kept although an image has gone.
+                    result = assess(start, work=work)
             self.member.save(result)
             return result
 
         saved = wait_for(f"Saving {self.member.name}", write)
         self.project.mark_saved(start, self.member.project)
         self.was_ordered, self._saved_alone = self.member.is_ordered(saved), False
-        if saved is not start:
+        if start.is_stale and saved.is_assessed:
             self.project.take_scores(start, saved)
 
     def close(self) -> None:

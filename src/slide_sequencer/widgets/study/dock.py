@@ -7,8 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from napari import Viewer
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QMainWindow,
+    QVBoxLayout,
+    QWidget,
+)
 from superqt.utils import signals_blocked
 
 from slide_sequencer.exports import FORMATS
@@ -17,7 +25,7 @@ from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.study import Member, Outcome, export_each, order_each
 from slide_sequencer.study.members import in_folders
 from slide_sequencer.study.running import earlier_exports, survey
-from slide_sequencer.study.summary import State
+from slide_sequencer.study.summary import State, summary_path, write_summary
 from slide_sequencer.widgets import commands, dialogs
 from slide_sequencer.widgets.base import dock_of
 from slide_sequencer.widgets.buttons import button
@@ -35,6 +43,8 @@ ALIGNMENTS: dict[str, dict[str, bool]] = {
     "Elastic": {"elastic": True},
 }
 EXPORTS = "exports"
+#: Room for one more tab than the other docks need.
+TABS_WIDTH = 440
 
 
 def open_study(viewer: Viewer, parent: Path) -> "StudyWidget":
@@ -50,6 +60,8 @@ def open_study(viewer: Viewer, parent: Path) -> "StudyWidget":
     assert dock is not None
     dock.show()
     dock.raise_()
+    if isinstance(window := dock.parentWidget(), QMainWindow) and dock.width() < TABS_WIDTH:
+        window.resizeDocks([dock], [TABS_WIDTH], Qt.Orientation.Horizontal)
     widget.take(parent, parent.with_name(f"{parent.name}_ordered"))
     return widget
 
@@ -217,6 +229,7 @@ class StudyWidget(QWidget):
         if counts["exported"]:
             lines.append(f"The exports are in {self._home.name}/{EXPORTS}.")
         self.report.setText(" ".join(lines))
+        self._sum_up()
 
     def _surveyed(self, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
@@ -235,8 +248,12 @@ class StudyWidget(QWidget):
         current = self.current
         ordered = current and current.member.name == outcome.name and outcome.state == "ordered"
         if current and ordered and not (current.was_ordered or current.has_news):
-            current.close()  # Run all has overtaken it.
-            self.open_series(outcome.name)
+            self._reopen(outcome.name)  # Run all has overtaken it.
+
+    @commands.gesture
+    def _reopen(self, name: str) -> None:
+        self._close()
+        self.open_series(name)
 
     def _show_current(self, previous: Any) -> None:
         """Let the row of the open series follow its review."""
@@ -245,7 +262,9 @@ class StudyWidget(QWidget):
             state = self.outcomes[member.name].state if member.name in self.outcomes else None
             if state != "exported" or result.arrangement != previous.arrangement:
                 state = "ordered" if member.is_ordered(result) else "not ordered"
-            self.outcomes[member.name] = outcome = Outcome.of(member.name, state, None, result)
+            self.outcomes[member.name] = outcome = Outcome.of(
+                member.name, state, member.saved, result
+            )
             self.series.show_outcome(outcome)
 
     def _calibrate(self) -> None:
@@ -255,8 +274,18 @@ class StudyWidget(QWidget):
 
     def _close(self) -> None:
         if self.current:
+            news = self.current.has_news
             self.current.close()
             self.current = None
+            if news:
+                self._sum_up()
+
+    @commands.gesture
+    def _sum_up(self) -> None:
+        """Bring the summary up to date with the review."""
+        path = summary_path(self._home, list(self._members))
+        if path.exists() and not self.job.busy and len(self.outcomes) == len(self._members):
+            write_summary([self.outcomes[name] for name in self._members], path)
 
     def _browse(self) -> None:
         title = "Keep the study's tables and exports in"
