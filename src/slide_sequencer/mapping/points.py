@@ -3,7 +3,10 @@
 import csv
 import io
 import math
+import re
 from collections import defaultdict
+from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +23,8 @@ from slide_sequencer.stack import Stack
 MISSING = {"", "na", "n/a", "#n/a", "nan"}
 #: Coordinates are written to a ten-thousandth of a pixel or micrometre.
 DECIMALS = 4
+#: Numbers that can be read in only one way, between commas or tabs and between semicolons.
+PLAIN = re.compile(r"-?[0-9]{1,7}(\.[0-9]+)?"), re.compile(r"-?[0-9]{1,7}([.,][0-9]+)?")
 READ = ("file", "part", "position", "x", "y")
 
 
@@ -48,19 +53,18 @@ class PointTable:
         cells = read_cells(path, "x", "a table of points")
         self.files, self.inverse, self.remarks = [path], inverse, Remarks("row")
         self.header, self.lines = cells.header, list(cells.lines.values())
-        self._rows = cells.rows(READ)
+        self._cells, self._numbers = cells, list(cells.lines)
+        replace(cells, lines={}).rows(READ)  # This refuses a column that is there twice.
         columns = set(map(column_name, self.header))
         for needed in (["y"], ["position", "file"] if inverse else ["file"]):
             if columns.isdisjoint(needed):
                 raise InputError(f"{path.name} needs a column named {' or '.join(needed)}.")
-        self._points = np.reshape(
-            [[_coordinate(row, "x"), _coordinate(row, "y")] for row in self._rows], (-1, 2)
-        )
+        self._points = np.column_stack([self._coordinates("x"), self._coordinates("y")])
         self._finder = Finder(result)
-        self._reasons = [""] * len(self._rows)
+        self._reasons = [""] * len(self.lines)
         self._on: dict[str, list[int]] = defaultdict(list)
         self._match()
-        if self._rows and not self._on:
+        if self.lines and not self._on:
             raise self.remarks.failure(path.name)
 
     def mapped(self, stack: Stack) -> Array:
@@ -68,7 +72,7 @@ class PointTable:
 
         A row that has no place is not a number.
         """
-        mapped = np.full((len(self._rows), 3), np.nan)
+        mapped = np.full((len(self.lines), 3), np.nan)
         for identity, indices in self._on.items():
             file_map = FileMap(stack.result.series.by_id[identity], stack.transform(identity))
             carry = file_map.inverse if self.inverse else file_map.forward
@@ -113,15 +117,36 @@ class PointTable:
         # Without a byte-order mark, Excel takes UTF-8 for the local code page.
         return {out: "\ufeff" * (not text.getvalue().isascii()) + text.getvalue()}
 
+    def _column(self, name: str) -> list[str]:
+        names = list(map(column_name, self.header))
+        if name not in names:
+            return [""] * len(self.lines)
+        return list(map(itemgetter(names.index(name)), self.lines))
+
+    def _row(self, index: int) -> Row:
+        """Return a row to be read with all care, which is too slow for a million of them."""
+        return replace(self._cells, lines={self._numbers[index]: self.lines[index]}).rows(READ)[0]
+
+    def _coordinates(self, name: str) -> Array:
+        plain = PLAIN[self._cells.delimiter == ";"].fullmatch
+        return np.array(
+            [
+                float(text.replace(",", ".")) if plain(text) else _coordinate(self._row(i), name)
+                for i, text in enumerate(self._column(name))
+            ]
+        )
+
     def _match(self) -> None:
         groups = defaultdict(list)
-        for index, row in enumerate(self._rows):
-            position = row.text("position") if self.inverse else ""
-            groups[row.text("file"), row.text("part"), position].append(index)
-        for (file, part, position), indices in groups.items():
+        keys = map(self._column, ["file", "part", *["position"] * self.inverse])
+        for index, key in enumerate(zip(*keys, strict=True)):
+            groups[key].append(index)
+        for indices in groups.values():
+            row = self._row(indices[0])
+            file, position = row.text("file"), row.text("position") if self.inverse else ""
             name = file or (f"position {position}" if position else "a row")
             try:
-                found = self._sections(file, Part.parse(part), indices)
+                found = self._sections(row, indices)
             except Unmatched as why:
                 self._leave(name, why, indices)
                 continue
@@ -138,9 +163,9 @@ class PointTable:
                 if not holds(found[0], points, margin=1).all():
                     self.remarks.beyond(name)
 
-    def _sections(self, file: str, part: Part, indices: list[int]) -> list[Section | None]:
+    def _sections(self, row: Row, indices: list[int]) -> list[Section | None]:
         """Return the section of each of some rows that name the same image."""
-        row = self._rows[indices[0]]
+        file, part = row.text("file"), Part.parse(row.text("part"))
         if self.inverse and (position := row.whole("position", -(10**7))) is not None:
             section = self._finder.at(position - 1)
             if file and section not in self._finder.on_image(file, part, row.path.parent):
@@ -154,13 +179,13 @@ class PointTable:
         return under(sections, self._points[indices])
 
     def _leave(self, name: str, why: Unmatched, indices: list[int]) -> None:
-        self.remarks.unmapped(name, why, *(self._rows[index].number for index in indices))
+        self.remarks.unmapped(name, why, *(self._numbers[index] for index in indices))
         for index in indices:
             self._reasons[index] = f"{name} {why}"
 
     def _sources(self, result: Result) -> dict[str, list[str]]:
         """Return the columns that say in which file each point now lies."""
-        files, parts = [""] * len(self._rows), [""] * len(self._rows)
+        files, parts = [""] * len(self.lines), [""] * len(self.lines)
         root = root_of(result.series)
         for identity, indices in self._on.items():
             section = result.series.by_id[identity]
@@ -183,9 +208,9 @@ def _coordinate(row: Row, column: str) -> float:
 
 
 def _cells(values: Array) -> list[str]:
-    return [
-        "" if math.isnan(value) else spelled(value) for value in values.round(DECIMALS).tolist()
-    ]
+    """Spell numbers as the order table does, with too many decimals to pass for thousands."""
+    rounded = (values.round(DECIMALS) + 0.0).tolist()  # no negative zero
+    return [f"{value:f}".removesuffix(".000000").removesuffix("nan") for value in rounded]
 
 
 def _agree(old: str, new: str) -> bool:
