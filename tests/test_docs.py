@@ -35,7 +35,7 @@ def anchors(page):
 
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ")
-    return re.findall(r"slide-sequencer ((?:order|export) .*)", lines)
+    return re.findall(r"slide-sequencer ((?:order|export|map) .*)", lines)
 
 
 def name(page):

@@ -82,3 +82,18 @@ def test_a_study_from_opening_to_export(viewer, parent, answer, settle, qtbot, t
         assert 'PhysicalSizeZ="25' in file.ome_metadata
     with (home / "summary.csv").open() as stream:
         assert [row["state"] for row in csv.DictReader(stream)] == ["exported"] * 2
+
+
+def test_a_length_can_be_typed_after_tab_and_a_click(viewer, qtbot):
+    widget = StudyWidget(viewer)
+    qtbot.addWidget(widget)
+    with qtbot.waitExposed(widget):
+        widget.show()
+    widget.activateWindow()
+    widget.thickness.setFocus()
+    qtbot.waitUntil(widget.thickness.hasFocus)
+    qtbot.wait(20)
+    qtbot.mouseClick(widget.thickness.lineEdit(), Qt.MouseButton.LeftButton)
+    qtbot.wait(20)
+    qtbot.keyClicks(widget.thickness, "40")
+    assert widget.calibration["thickness"] == 40

@@ -1,7 +1,8 @@
-"""From evidence to an order: constraints, solving, doubt, alignment and scoring."""
+"""From evidence to an order: constraints, solving, doubt, alignment and scoring.
 
-from slide_sequencer.ordering.assessing import assess, up_to_date
-from slide_sequencer.ordering.placing import Place, best_places, place
-from slide_sequencer.ordering.solving import solve
+The names in ``__init__.pyi`` load when they are first used, so that aligning loads no solver.
+"""
 
-__all__ = ["Place", "assess", "best_places", "place", "solve", "up_to_date"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

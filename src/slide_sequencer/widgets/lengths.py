@@ -21,11 +21,18 @@ class LengthBox(QDoubleSpinBox):
         self._after_click = QTimer(self)
         self._after_click.setSingleShot(True)
         self._after_click.timeout.connect(self.selectAll)
+        self.lineEdit().selectionChanged.connect(self._keep_unknown_selected)
 
     def focusInEvent(self, event: QFocusEvent | None) -> None:
         """Select the text, as Qt accepts no digit in "unknown" or after the unit."""
         super().focusInEvent(event)
         self._after_click.start()
+
+    def _keep_unknown_selected(self) -> None:
+        """Select it again after a click, as when Tab has brought the focus here first."""
+        unknown = self.text() == self.specialValueText()
+        if unknown and self.hasFocus() and not self.lineEdit().hasSelectedText():
+            self._after_click.start()
 
     def textFromValue(self, value: float) -> str:
         return f"{value:f}".rstrip("0").rstrip(".")

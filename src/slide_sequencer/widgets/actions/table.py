@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from slide_sequencer.widgets import commands
+from slide_sequencer.widgets import carrying, commands
 from slide_sequencer.widgets.actions import gestures, prompts
 from slide_sequencer.widgets.actions.gestures import chosen
 
@@ -101,6 +101,7 @@ MENUS: dict[str, list[list[Action]]] = {
             _command("open_folder", "Open folder…", "Open a folder of section images"),
             _command("open_images", "Open images…", "Open chosen image files as one series"),
             _command("open_project", "Open project…", "Open a project file or an order table"),
+            _command("open_study_folder", "Open study…", "List a folder's subfolders as series"),
         ],
         [
             _command("save", "Save", "Save the order, edits and drawings in a project file",
@@ -119,6 +120,17 @@ MENUS: dict[str, list[list[Action]]] = {
             Action("calibrate", "Thickness and pixel size…",
                    "Set the section thickness, the sampling interval and the pixel size",
                    lambda d: prompts.calibration(d, d.project)),
+        ],
+        [
+            Action("open_marks", "Open points or outlines…",
+                   "Show a table of points, or QuPath's GeoJSON, on the stack",
+                   lambda d: carrying.open_marks(d.viewer)),
+            Action("map_into_stack", "Map points or outlines into the stack…",
+                   "Write a table of points, or QuPath's GeoJSON, in the stack's coordinates",
+                   lambda d: carrying.map_into_stack(d.viewer)),
+            Action("map_to_sections", "Map them back to the sections…",
+                   "Write points or outlines of the stack in their images' own coordinates",
+                   lambda d: carrying.map_to_sections(d.viewer)),
         ],
     ],
     "Edit": [
