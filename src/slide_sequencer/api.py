@@ -98,6 +98,7 @@ def order(
     seed: int = 0,
     from_current: bool = False,
     channel: int | str | None = None,
+    together: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
     **parameters: Any,
@@ -117,7 +118,7 @@ def order(
         Keep the present order wherever the images do not clearly disagree.
     channel
         The channel to order by, as a name or an index from 0; by default, all.
-    executor, progress
+    together, executor, progress
         As in `open`.
     **parameters
         The solver's own.
@@ -129,7 +130,7 @@ def order(
     """
     from slide_sequencer.ordering import solve
 
-    result = open(source, executor=executor, progress=progress)
+    result = open(source, together=together, executor=executor, progress=progress)
     if channel is not None:
         result = _with_settings(result, channel=_channel_index(result, channel))
     work = Work(executor, progress)

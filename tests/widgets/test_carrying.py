@@ -3,9 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 
 from slide_sequencer.model import HandPose
 from slide_sequencer.widgets import carrying, dialogs
+from slide_sequencer.widgets.export import ExportWidget
+from slide_sequencer.widgets.export.others import with_others
 
 
 @pytest.fixture
@@ -67,3 +70,18 @@ def test_the_window_maps_a_table_there_and_back(viewer, mirrored, tmp_path, monk
     carrying.map_to_sections(viewer)
     back = tmp_path / "cells_in_stack_in_sections.csv"
     assert back.read_text().split()[1].startswith("s2.bmp,4,6,2")
+
+
+def test_the_dock_exports_other_images(mirrored, dock, settle, tmp_path):
+    (tmp_path / "scans").mkdir()
+    scan = np.arange(60 * 80, dtype="u2").reshape(60, 80)
+    for n in range(1, 6):
+        tifffile.imwrite(tmp_path / f"scans/s{n}.tif", scan)
+    widget = dock(ExportWidget)
+    widget.others.text.setText("scans")
+    widget.export_button.click()
+    settle()
+    stack = tifffile.imread(tmp_path / "slides_ordered.ome.tif")
+    np.testing.assert_array_equal(stack[:2], [scan, scan[:, ::-1]])
+    options = with_others(mirrored.result, widget.others.folder, {"crop": (1, 2, 30, 4)})
+    assert options["crop"] == (2, 4, 60, 8)

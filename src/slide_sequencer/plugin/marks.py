@@ -20,7 +20,7 @@ from slide_sequencer.stack import Stack
 
 COLOR = "#ffd400"
 #: Points and lines are drawn this share of the stack wide.
-POINT_SIZE, LINE_WIDTH = 1 / 100, 1 / 400
+POINT_SIZE, LINE_WIDTH = 1 / 100, 1 / 300
 #: No edge of a shape is longer than this share of the stack, so that it can follow later warps.
 LONGEST_EDGE = 1 / 32
 
@@ -34,7 +34,10 @@ def marks_layers(paths: Sequence[Path], stack: Stack, work: Work) -> tuple[list[
         layers = _outlines(marks.mapped(stack), stack, side)
     else:
         layers = [_table(marks, stack, side)]
-    named = [Layer.create(data, {**options, "name": name}, kind) for data, options, kind in layers]
+    named = [
+        Layer.create(data, {**options, "name": f"{name} {kind}" if len(layers) > 1 else name}, kind)
+        for data, options, kind in layers
+    ]
     return named, marks.remarks.lines()
 
 

@@ -27,6 +27,7 @@ from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.export.ends import Ends
+from slide_sequencer.widgets.export.others import OtherImages, with_others
 from slide_sequencer.widgets.lengths import LengthBox, interval_box
 from slide_sequencer.widgets.worker import Latest
 
@@ -48,7 +49,7 @@ class ExportWidget(ProjectWidget):
         self.reverse_button = QPushButton("Reverse the order")
         self.format = _choice({entry.title: name for name, entry in FORMATS.items()})
         self.purpose = dialogs.plain_label()
-        self.output = QLineEdit()
+        self.output, self.others = QLineEdit(), OtherImages()
         self.browse_button = QPushButton("…")
         self.aligned = _choice({title: title for title in ("Off", "Rigid", "Elastic")})
         self.reduction = _choice(REDUCTIONS)
@@ -86,6 +87,7 @@ class ExportWidget(ProjectWidget):
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         form.addRow("Format", self.format)
         form.addRow(self.purpose)
+        form.addRow("Images", self.others)
         form.addRow("Save as", output)
         form.addRow("Size", self.reduction)
         form.addRow("Compression", self.compression)
@@ -107,6 +109,7 @@ class ExportWidget(ProjectWidget):
         self.format.currentIndexChanged.connect(self._fit_name)
         self.output.editingFinished.connect(self._fit_format)
         self.browse_button.clicked.connect(self._browse)
+        self.others.changed.connect(self._update_estimate)
         self.reduction.currentIndexChanged.connect(self._update_estimate)
         self.compression.currentIndexChanged.connect(self._update_estimate)
         self.labels.currentIndexChanged.connect(lambda: self._set(labels=self.labels.currentData()))
@@ -122,7 +125,8 @@ class ExportWidget(ProjectWidget):
     def on_project(self) -> None:
         if self.project is not None:
             out = _usual_output(self.project.result.series)
-            self._folder = out.parent
+            self._folder = self.others.near = out.parent
+            self.others.text.clear()
             self.output.setText(str(out))
             self._fit_name()
         self._show()
@@ -195,7 +199,7 @@ class ExportWidget(ProjectWidget):
     def _request(self) -> Callable[[Work], Export]:
         """Return a function that checks the export as it is set up now, on any thread."""
         assert self.project is not None
-        result, out = self.project.result, self.output.text()
+        result, out, others = self.project.result, self.output.text(), self.others.folder
         options = {
             "format": self.format.currentData(),
             "downsample": self.reduction.currentData(),
@@ -205,7 +209,7 @@ class ExportWidget(ProjectWidget):
         def check(work: Work) -> Export:
             if not out.strip():
                 raise InputError("Choose where to save the export.")
-            return Export(result, out, **options)
+            return Export(result, out, **with_others(result, others, options))
 
         return check
 

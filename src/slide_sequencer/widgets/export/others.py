@@ -1,10 +1,15 @@
 """The choice of other images of the same sections."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
+from slide_sequencer.mapping.applying import Counterparts
+from slide_sequencer.model import Result
+from slide_sequencer.stack import Stack
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.buttons import button
 
@@ -45,3 +50,13 @@ class OtherImages(QWidget):
     def _browse(self) -> None:
         if folder := dialogs.choose_folder(self, "Other images of the same sections", self.near):
             self.text.setText(str(folder))
+
+
+def with_others(result: Result, folder: Path | None, options: dict[str, Any]) -> dict[str, Any]:
+    """Add a folder to the keywords of `Export`. A region that was drawn grows with its images."""
+    if folder and (crop := options.get("crop")):
+        stacks = Stack(Counterparts(result, folder).applied(result)), Stack(result)
+        new, old = (np.array(stack.shape[2:0:-1]) for stack in stacks)
+        start, end = np.rint(np.array([crop[:2], np.add(crop[:2], crop[2:])]) * new / old)
+        options = options | {"crop": tuple(map(int, (*start, *(end - start))))}
+    return options | {"apply": folder}
