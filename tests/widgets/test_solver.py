@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QPushButton
 
 import slide_sequencer
 from slide_sequencer.model import Move, Run, edits
@@ -184,3 +185,26 @@ def test_the_report_leads_to_the_first_doubt(solver, project, truth, viewer, set
     solver.report.review_button.click()
     assert project.current == len(truth) - 7
     assert "Compare (Slide Sequencer)" in viewer.window.dock_widgets
+
+
+def test_presets_fill_the_form_and_zero_reads_automatic(solver):
+    form = solver.forms["som"]
+    assert form["sigma"].native.text() == "Automatic"
+    histology, _, defaults = solver.presets["som"].findChildren(QPushButton)
+    histology.click()
+    assert (form["sigma"].value, form["area"].value, form["squared"].value) == (20, 0.15, False)
+    defaults.click()
+    assert form.asdict() == get_solver("som").parameters().model_dump()
+
+
+def test_the_solvers_are_compared_and_the_order_stays(solver, project, truth, settle):
+    project.commit("True", edits.with_order(project.arrangement, truth))
+    solver.forms["som"]["restarts"].value = 1
+    for weight in ("area", "mean_distance", "diameter", "eccentricity"):
+        solver.forms["som"][weight].value = 0
+    solver.compare_button.click()
+    settle()
+    rows = {name: rest for name, *rest in solver.comparison.rows}
+    assert (tuple(rows), rows["match"][:3]) == (SOLVERS, ["1.0000", "1.0000", "0"])
+    assert rows["som"] == ["SOM needs at least one feature with a weight above 0."]
+    assert (project.undo_label, solver.plots_button.isHidden()) == ("True", True)

@@ -124,6 +124,7 @@ class Tracker:
         self._reviewing = True
         try:
             for layer in (added := layers or make_layers(project)):
+                self._share_units(layer, None)
                 self.viewer.add_layer(layer)
                 pause()
         finally:
@@ -148,6 +149,9 @@ class Tracker:
         try:
             self._find_views()
             self._follow_selection()
+            if self.view and not self.view.provisional and (frame := self.view.frame):
+                self.view.take_own_units()
+                self._share_units(frame, self.view)
             self._share_out_followers()
         finally:
             self._reviewing = False
@@ -167,7 +171,8 @@ class Tracker:
             planes = planes_of(layer.data) if isinstance(layer, Image) and layer.ndim == 3 else None
             if planes and all(view.project is not planes.project for view in self.views):
                 view = self._add(planes)
-                view.read_slider()
+                # As napari does for a first stack; its slider is still where the last series was.
+                view.project.go_to((len(view.project.arrangement.order) - 1) // 2)
                 self._activate(view)
                 view.fit_camera()
 
@@ -239,6 +244,12 @@ class Tracker:
             for layer in layers:
                 if layer.ndim == 3 and layer not in taken and not layer.metadata.get(OVERLAY):
                     self.view.followers.take(layer, frame, geometry)
+
+    def _share_units(self, layer: Layer, shown: SeriesView | None) -> None:
+        """Lend a layer's units to the hidden series, as napari uses none if they differ."""
+        for view in self.views:
+            if view is not shown and not view.provisional and layer.ndim == 3:
+                view.borrow_units(layer.units)
 
     def _add(self, planes: Planes, originals: list[Image] | None = None) -> SeriesView:
         view = SeriesView(self.viewer, planes, lambda *job: self.run(*job), originals or ())

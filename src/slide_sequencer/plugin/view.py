@@ -53,6 +53,7 @@ class SeriesView:
         self.followers = Followers(lambda: (self.viewer.dims.point, self.viewer.dims.ndisplay))
         self.busy = False
         self._hidden: list[Layer] = []
+        self._borrowing = False
         self._own_sizes = Sizes.of(next((k for k in originals if k.ndim == 3), None))
         self._take(planes)
         self.project.changed.connect(self._update)
@@ -122,6 +123,21 @@ class SeriesView:
         if self._hidden and not hidden:
             self._hidden = []
             self.fit_camera()
+
+    def borrow_units(self, units: Sequence[Any]) -> None:
+        """Give the layers other units, for as long as they are hidden."""
+        self._borrowing = True
+        with self._changing():
+            for layer in (*self.layers, *self.followers.layers):
+                if layer.units != units:
+                    layer.units = units
+
+    def take_own_units(self) -> None:
+        """Undo `borrow_units`."""
+        if self._borrowing:
+            self._borrowing = False
+            with self._changing():
+                self._calibrate(Sizes.of(self.frame))
 
     def fit_camera(self) -> None:
         """Bring the whole series into view, unless it is hidden."""
@@ -288,6 +304,8 @@ class SeriesView:
         wanted = now = Sizes.of(frame)
         if not self.provisional:
             wanted = self._own_sizes.calibrated(self.planes.stack, in_3d=in_3d)
+        if self._borrowing:
+            wanted = wanted._replace(units=now.units)
         resize_layers(self.layers, now, wanted)
         resize_layers(self.followers.layers, before, wanted)
         shown = slice(-self.viewer.dims.ndisplay, None)
@@ -307,6 +325,7 @@ class SeriesView:
             own, stack = self._own_sizes, self.planes.stack
             if own.calibrated(stack) != own.calibrated(stack, in_3d=True):
                 notify("Depth is not to scale until the pixel size and thickness are entered.")
+        self.layers_changed.emit()
 
     def _read_volume(self) -> None:
         if self.viewer.dims.ndisplay == 3 and not self.provisional:

@@ -1,6 +1,6 @@
 """What every solver is given and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,10 @@ from pydantic import BaseModel, ConfigDict
 
 from slide_sequencer.matching.evidence import Evidence
 from slide_sequencer.model import Constraints, Result, Work
+
+#: As a field's ``json_schema_extra``: its least value, 0, leaves the choice to the solver.
+AUTOMATIC: dict[str, Any] = {"automatic": True}
+AS_IN_THE_PAPER = "As in the paper"
 
 
 class Parameters(BaseModel):
@@ -59,9 +63,12 @@ class Solver:
         Called as ``solve(problem, parameters, seed)``.
     advanced
         Whether it is a baseline, which the widget lists under Advanced.
+    presets
+        Settings of the parameters by name, such as those of a paper.
     """
 
     title: str
     parameters: type[Parameters]
     solve: Callable[[Problem, Any, int], Solution]
     advanced: bool = False
+    presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

@@ -17,6 +17,7 @@ from slide_sequencer.plugin import io
 from slide_sequencer.plugin.layers import make_layers
 from slide_sequencer.project import Project, sections
 from slide_sequencer.project.autosave import KeptWork
+from slide_sequencer.project.recent import remember
 from slide_sequencer.readers import SUFFIXES, listing
 from slide_sequencer.readers.subfolders import SeveralSeries
 from slide_sequencer.saving import PROJECT_SUFFIX, ImagesNotFound, read_project, write_project
@@ -302,6 +303,7 @@ def _save(viewer: Viewer, path: Path) -> None:
 
     saved = wait_for("Saving", write)
     project.mark_saved(start, path)
+    remember(path)
     if saved is not start:
         project.take_scores(start, saved)
     if names := ", ".join(f"“{layer.name}”" for layer in tracker.unsaved_layers):

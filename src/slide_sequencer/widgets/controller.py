@@ -12,6 +12,7 @@ from slide_sequencer.model import Result, Work
 from slide_sequencer.plugin.tracker import run_now, tracker_of, unwrap
 from slide_sequencer.project import Project
 from slide_sequencer.project.autosave import Autosave, KeptWork, find_saved, find_unsaved
+from slide_sequencer.project.recent import remember
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.assessor import Assessor
 from slide_sequencer.widgets.napari_private import guard_removals
@@ -140,6 +141,9 @@ class Controller(QObject):
             del self._offers[project]
         for project in set(projects).difference(self.autosaves):
             self._offers[project] = self._find_offers(project)
+            folders = project.result.series.folders
+            if path := project.path or (folders[0] if len(folders) == 1 else None):
+                remember(path)
             self.autosaves[project] = Autosave(project, _warn_not_kept)
 
     def _find_offers(self, project: Project) -> list[KeptWork]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from math import hypot
+from typing import ClassVar
 
 from qtpy.QtCore import QPointF, QRectF, QSizeF, Qt
 from qtpy.QtGui import QColor, QPainter, QPolygonF, QTransform, QWheelEvent
@@ -20,7 +21,15 @@ MARGIN = 0.04
 
 
 class Panes(QWidget):
-    """Shows a `frame` of the stack. The wheel zooms. Sections are given by their index."""
+    """Shows a `frame` of the stack. The wheel zooms. Sections are given by their index.
+
+    Attributes
+    ----------
+    WARPED
+        Whether the sections are shown with their warps, if the stack is.
+    """
+
+    WARPED: ClassVar[bool] = False
 
     def __init__(self, dock: ReviewDock) -> None:
         super().__init__()
@@ -121,9 +130,11 @@ class Panes(QWidget):
         """Return a section's picture, fine enough to be drawn with a map to the widget."""
         sides = hypot(transform.m11(), transform.m12()), hypot(transform.m21(), transform.m22())
         pixels, pictures = max(sides) * self.devicePixelRatioF(), self._dock.thumbnails
+        section = self.section(index)
+        warp = self.result.shown_warps.get(section.id) if self.WARPED else None
         if tint:
-            return pictures.tinted(self.result, self.section(index), pixels, tint)
-        return pictures.get(self.section(index), pixels)
+            return pictures.tinted(self.result, section, pixels, tint, warp)
+        return pictures.get(section, pixels, warp)
 
     def paint_name(
         self,

@@ -4,12 +4,14 @@ from functools import partial
 
 from napari import Viewer
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from slide_sequencer.widgets import commands
 from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.manual import show_manual
 from slide_sequencer.widgets.notes import button_row
+from slide_sequencer.widgets.recent import RecentMenu
 
 INVITATION = "Open a folder of sections, or select a stack or several 2-D images among the layers."
 
@@ -33,8 +35,12 @@ class Welcome(QWidget):
         layout = QVBoxLayout(self)
         layout.addStretch()
         layout.addWidget(self.label)
-        for pair in (actions[:2], actions[2:]):
-            row = button_row(pair)
+        rows = [button_row(pair) for pair in (actions[:2], actions[2:])]
+        rows.append(button_row([("Manual", "Open the manual", lambda: show_manual(self))]))
+        self.recent = QPushButton("Open recent")
+        self.recent.setMenu(RecentMenu(viewer, self))
+        rows[-1].layout().insertWidget(0, self.recent)
+        for row in rows:
             row.setMinimumWidth(self.fontMetrics().horizontalAdvance("M" * 22))
             layout.addWidget(row, 0, Qt.AlignmentFlag.AlignHCenter)
         layout.addStretch()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from slide_sequencer.model import Array
-from slide_sequencer.solvers.base import Problem, Solution, Solver
+from slide_sequencer.solvers.base import AS_IN_THE_PAPER, Problem, Solution, Solver
 from slide_sequencer.solvers.published.dendrogram import (
     gruvaeus_wainer,
     hierarchical_clustering,
@@ -35,7 +35,9 @@ def _dendrogram(
     return Solution(leaves(details.distance), details=details)
 
 
-_baseline = partial(Solver, parameters=HogParameters, advanced=True)
+_baseline = partial(
+    Solver, parameters=HogParameters, advanced=True, presets={AS_IN_THE_PAPER: {"align": "always"}}
+)
 
 TSP = _baseline("TSP: shortest path", solve=_travelling_salesman)
 OLO = _baseline("OLO: optimal leaf ordering", solve=partial(_dendrogram, optimal_leaf_ordering))

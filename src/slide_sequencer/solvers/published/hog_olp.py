@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from slide_sequencer.model import Array, SectionId
-from slide_sequencer.solvers.base import Parameters, Problem, Solution, Solver
+from slide_sequencer.solvers.base import AS_IN_THE_PAPER, Parameters, Problem, Solution, Solver
 from slide_sequencer.solvers.published.hog_distances import (
     central_regions,
     filtered_distance,
@@ -118,4 +118,9 @@ def _solve(problem: Problem, parameters: OlpParameters, seed: int) -> Solution:
     return Solution(list(best.order), details=best)
 
 
-SOLVER = Solver("HOG-OLP: gradients and a spanning tree", OlpParameters, _solve)
+SOLVER = Solver(
+    "HOG-OLP: gradients and a spanning tree",
+    OlpParameters,
+    _solve,
+    presets={AS_IN_THE_PAPER: {"align": "always", "trees": 1}},
+)

@@ -7,7 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from slide_sequencer.model import Array, InputError, SectionId
-from slide_sequencer.solvers.base import Parameters, Problem, Solution, Solver
+from slide_sequencer.solvers.base import (
+    AS_IN_THE_PAPER,
+    AUTOMATIC,
+    Parameters,
+    Problem,
+    Solution,
+    Solver,
+)
 from slide_sequencer.solvers.published.kohonen import Chain, self_organising_chain
 from slide_sequencer.solvers.published.shape import FEATURES
 from slide_sequencer.solvers.published.shapes import section_shapes
@@ -49,7 +56,8 @@ class SomParameters(Parameters):
         le=10_000,
         title="Starting σ",
         description="The first width of the neighbourhood, in neurons; the paper uses 20. "
-        "0 takes a sixth of the neurons.",
+        "Automatic (0) takes a sixth of the neurons.",
+        json_schema_extra=AUTOMATIC,
     )
     squared: bool = Field(
         True,
@@ -62,8 +70,9 @@ class SomParameters(Parameters):
         ge=0,
         le=1000,
         title="Restarts",
-        description="Independent runs, of which the best counts. 0 takes 250 for up to 20 "
-        "sections, and fewer for more.",
+        description="Independent runs, of which the best counts. Automatic (0) takes 250 for up "
+        "to 20 sections, and fewer for more.",
+        json_schema_extra=AUTOMATIC,
     )
 
     @property
@@ -117,4 +126,14 @@ def _solve(problem: Problem, parameters: SomParameters, seed: int) -> Solution:
     return Solution(chain.order.tolist(), notes=(note,), details=details)
 
 
-SOLVER = Solver("SOM: size and outline", SomParameters, _solve)
+_PAPER = {"sigma": 20, "squared": False, "restarts": 10}
+SOLVER = Solver(
+    "SOM: size and outline",
+    SomParameters,
+    _solve,
+    presets={
+        f"{AS_IN_THE_PAPER}: histology": _PAPER
+        | {"area": 0.15, "mean_distance": 0.2, "diameter": 0},
+        f"{AS_IN_THE_PAPER}: engine": _PAPER | {"eccentricity": 0},
+    },
+)

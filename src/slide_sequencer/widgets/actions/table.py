@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from slide_sequencer.widgets import carrying, commands
+from slide_sequencer.widgets import carrying, commands, manual
 from slide_sequencer.widgets.actions import gestures, prompts
 from slide_sequencer.widgets.actions.gestures import chosen
 
@@ -287,6 +287,14 @@ MENUS: dict[str, list[list[Action]]] = {
                    "Go through the joins by their fit error, the largest first",
                    lambda d: d.go_to_worst_fit(), ("E",), "Worst ›",
                    enabled=lambda d: d.joins.worst_fits, dock="Strip", reach="docks"),
+        ],
+    ],
+    "Help": [
+        [
+            Action("manual", "Manual", "Open the manual, which needs no network",
+                   manual.show_manual, ("F1",)),
+            Action("keys", "Keys", "List every action with its keys",
+                   lambda d: manual.show_manual(d, manual.KEYS)),
         ],
     ],
 }

@@ -38,7 +38,7 @@ SIDES = {
 #: The actions whose keys work here. The others would change the order unseen.
 KEYS = (
     *("undo", "redo", "save", "mirror", "turn_right", "turn_left", "lock"),
-    *("by_hand", "worst_fit", "zoom_in", "zoom_out"),
+    *("by_hand", "worst_fit", "zoom_in", "zoom_out", "manual"),
 )
 
 
@@ -294,6 +294,8 @@ def _moving_hint(view: MoveView) -> str:
         "Drag the green section onto the magenta one: where they agree is white. "
         "Scroll to zoom, right-drag to pan.\n"
         f"Arrow keys shift, {control}← → turn, {control}↑ ↓ scale; with Shift, ten times as far."
+        + " Shown here without bending."
+        * result.settings.elastic
     )
 
 

@@ -24,6 +24,8 @@ class CompareView(Panes):
         Which of the two the flicker shows now.
     """
 
+    WARPED = True
+
     def __init__(self, dock: ReviewDock) -> None:
         super().__init__(dock)
         self.mode = MODES[0]

@@ -86,7 +86,7 @@ class PlotWindow(QWidget):
     """Lists the `PLOTS` and shows one; nothing is computed while it is closed."""
 
     def __init__(self, viewer: Viewer, parent: QWidget) -> None:
-        super().__init__(parent, Qt.WindowType.Window)
+        super().__init__(parent, Qt.WindowType.Dialog)  # which stays in front of its window
         self.setWindowTitle("Slide Sequencer plots")
         self.resize(*SIZE)
         self._result: Result | None = None

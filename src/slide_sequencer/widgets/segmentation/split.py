@@ -15,7 +15,7 @@ from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.buttons import button, tool_button
 from slide_sequencer.widgets.joins import counted
 from slide_sequencer.widgets.segmentation.gallery import Gallery
-from slide_sequencer.widgets.worker import JobBar, Latest
+from slide_sequencer.widgets.worker import JobBar, Latest, Task
 
 #: The longer side of the picture on which outlines are edited.
 PICTURE_SIDE = 1536
@@ -115,7 +115,9 @@ class SplitPage(QWidget):
                 self._take(regions)
 
         if (series := self._series) is not None:
-            self._job.start("Finding sections", lambda work: find_regions(series, work=work), take)
+            self._job.cancel()  # It may still be searching the series before.
+            task = Task(self, lambda work: find_regions(series, work=work), take)
+            self._job.watch("Finding sections", task)
 
     def _take(self, regions: dict[SectionId, list[Array]]) -> None:
         self.regions = {slide: outlines for slide, outlines in regions.items() if outlines}

@@ -1,5 +1,8 @@
 """The Solver dock: find the order, or check the present one."""
 
+from functools import partial
+from weakref import WeakSet
+
 from napari import Viewer
 from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import QButtonGroup, QFormLayout, QRadioButton, QSpinBox, QVBoxLayout, QWidget
@@ -7,12 +10,14 @@ from superqt import QCollapsible
 
 from slide_sequencer.model import Result, Work
 from slide_sequencer.ordering import solve
+from slide_sequencer.project import Project
 from slide_sequencer.solvers import DEFAULT_SOLVER, SOLVERS, get_solver
-from slide_sequencer.widgets.base import ProjectWidget
+from slide_sequencer.widgets.base import ProjectWidget, dock_of
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.dialogs import plain_label
 from slide_sequencer.widgets.marks import DOUBTFUL
-from slide_sequencer.widgets.solver.form import parameter_form
+from slide_sequencer.widgets.solver.comparison import Comparison, compare_solvers
+from slide_sequencer.widgets.solver.form import parameter_form, preset_buttons
 from slide_sequencer.widgets.solver.report import Report
 from slide_sequencer.widgets.solver.scoring import Scoring
 from slide_sequencer.widgets.solver.split_offer import SplitOffer
@@ -23,8 +28,10 @@ class SolverWidget(ProjectWidget):
 
     Attributes
     ----------
-    choices, forms
-        The radio button and the parameter form of each solver, by name.
+    choices, forms, presets
+        The radio button, the parameter form and the buttons that fill it, by solver.
+    comparison
+        The window that compares the solvers.
     """
 
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -45,6 +52,17 @@ class SolverWidget(ProjectWidget):
         self.warning.setStyleSheet(f"border: 1px solid {DOUBTFUL.color}; padding: 4px;")
         self.report = Report(self.viewer)
         self.scoring = Scoring(self.viewer)
+        self.plots_button = button(
+            "Plots…", "Show this run's figures, as in the papers", self.scoring.load_plots
+        )
+        self.comparison = Comparison(self)
+        self.compare_button = button(
+            "Compare the solvers…",
+            "Run every solver on this series and score it against the reference,\n"
+            "or else against the current order, which stays as it is",
+            self._compare,
+        )
+        self._known: WeakSet[Project] = WeakSet()
         self.seed = QSpinBox()
         self.seed.setMaximum(2**31 - 1)
         self.seed.setToolTip("The same seed repeats a run exactly")
@@ -57,13 +75,14 @@ class SolverWidget(ProjectWidget):
         layout.addWidget(SplitOffer(self.viewer))
         for widget in (self.run_button, self.check_button, self.warning, self.report):
             layout.addWidget(widget)
+        layout.addWidget(self.plots_button)
         self.parameters = _fold("Parameters", "The options of the chosen solver; none is needed")
         self.parameters.setStyleSheet("QLabel { min-width: 9em; }")  # lines the forms up
         self.advanced = _fold("Advanced", "Baselines, scores against a reference order, and plots")
         parameters, advanced = self.parameters.content().layout(), self.advanced.content().layout()
         advanced.addWidget(plain_label("Baselines, on the distances of HOG-OLP:"))
         self._group = QButtonGroup(self)
-        self.choices, self.forms = {}, {}
+        self.choices, self.forms, self.presets = {}, {}, {}
         for name in SOLVERS:
             solver = get_solver(name)
             self.choices[name] = QRadioButton(solver.title)
@@ -71,9 +90,12 @@ class SolverWidget(ProjectWidget):
             self._group.addButton(self.choices[name])
             (advanced if solver.advanced else layout).addWidget(self.choices[name])
             self.forms[name] = parameter_form(solver.parameters)
+            self.presets[name] = preset_buttons(solver, self.forms[name])
+            parameters.addWidget(self.presets[name])
             parameters.addWidget(self.forms[name].native)
         parameters.addWidget(seed_row)
         advanced.addWidget(self.scoring)
+        advanced.addWidget(self.compare_button)
         layout.addWidget(self.parameters)
         layout.addWidget(self.advanced)
         layout.addStretch()
@@ -82,6 +104,7 @@ class SolverWidget(ProjectWidget):
         self.choices[DEFAULT_SOLVER].setChecked(True)
         self.job.busy_changed.connect(self.run_button.setDisabled)
         self.job.busy_changed.connect(self.check_button.setDisabled)
+        self.job.busy_changed.connect(self.compare_button.setDisabled)
         self.job.edit_started.connect(self.warning.hide)
         self.job.edit_dropped.connect(self.warning.setText)
         self.job.edit_dropped.connect(self.warning.show)
@@ -94,14 +117,38 @@ class SolverWidget(ProjectWidget):
 
     def on_project(self) -> None:
         self.warning.hide()
-        self.report.show_project(self.project)
+        self._show_run()
+        if self.project is not None and self.project not in self._known:
+            self._known.add(self.project)
+            if dock := dock_of(self):  # The work on a new series starts here.
+                dock.raise_()
 
     def on_result(self, previous: Result) -> None:
+        self._show_run()
+
+    def _show_run(self) -> None:
         self.report.show_project(self.project)
+        self.plots_button.setVisible(bool(self.project and self.project.result.run))
+
+    def _compare(self) -> None:
+        if self.project is None:
+            return
+        result, seed = self.project.result, self.seed.value()
+        options = {name: form.asdict() for name, form in self.forms.items()}
+        reference, described = self.scoring.chosen_reference(result)
+        caption = (
+            f"“{result.name}” against {described}, with the parameters as set and seed {seed}."
+        )
+        self.job.start(
+            "Comparing the solvers",
+            partial(compare_solvers, result, reference, options, seed),
+            partial(self.comparison.show_rows, caption),
+        )
 
     def _show_choice(self) -> None:
         for name, form in self.forms.items():
-            form.native.setVisible(name == self.solver and len(form) > 0)
+            for widget in (form.native, self.presets[name]):
+                widget.setVisible(name == self.solver and len(form) > 0)
         self.run_button.setText("Run" if self.solver == DEFAULT_SOLVER else f"Run {self.solver}")
 
     def _run(self) -> None:

@@ -3,7 +3,7 @@
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from napari import Viewer
 from qtpy.QtWidgets import QComboBox, QFormLayout, QWidget
@@ -48,7 +48,7 @@ class Scoring(QWidget):
         )
         self.reference.activated.connect(self._choose)
         self.text = dialogs.plain_label()
-        self.plots_button = button("Plots…", "Show the figures of both papers", self._load_plots)
+        self.plots_button = button("Plots…", "Show the figures of both papers", self.load_plots)
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Reference", self.reference)
@@ -104,7 +104,15 @@ class Scoring(QWidget):
         if self.plots:
             self.plots.show_result(project.result if project else None, self.score)
 
-    def _load_plots(self) -> None:
+    def chosen_reference(self, current: Result) -> tuple[Result | Literal["names"], str]:
+        """Return the reference, or else the current order, and what to call it."""
+        kind = self.reference.currentText()
+        if kind == TABLE and self._table:
+            return self._table, "the order table"
+        return ("names", "the file names") if kind == NAMES else (current, "the current order")
+
+    def load_plots(self) -> None:
+        """Open the plots, once their libraries have loaded in the background."""
         self._importing.start(
             lambda _: import_module("slide_sequencer.widgets.plots.figures"), self._open_plots
         )
@@ -115,8 +123,9 @@ class Scoring(QWidget):
         if self.plots is None:
             self.plots = PlotWindow(self._viewer, self)
             self._feed_plots()
-        self.plots.show()
+        self.plots.showNormal()
         self.plots.raise_()
+        self.plots.activateWindow()
 
 
 def _read(path: Path, series: Series, work: Work) -> Result:

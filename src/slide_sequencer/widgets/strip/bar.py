@@ -7,6 +7,7 @@ from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.actions.table import MENUS
 from slide_sequencer.widgets.joins import Joins
 from slide_sequencer.widgets.marks import DOUBTFUL, DUPLICATE, GAP
+from slide_sequencer.widgets.recent import RecentMenu
 from slide_sequencer.widgets.strip.find import FindBox
 
 #: The buttons in the middle, in groups. In a narrow window the last move into a menu.
@@ -25,7 +26,7 @@ class Bar(QWidget):
         self.find_box = FindBox(dock)
         self.doubt_count = QLabel()
         self.doubt_count.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.doubt_count.setMinimumWidth(110)
+        self.doubt_count.setMinimumWidth(90)
         legend = (f"{mark.shape}: {mark.meaning.lower()}" for mark in (DOUBTFUL, GAP, DUPLICATE))
         self.doubt_count.setToolTip(tooltip("\n".join(["Joins that deserve a look", *legend])))
 
@@ -44,8 +45,13 @@ class Bar(QWidget):
             button.setMenu(dock.menu(MENUS[title]))
             button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            if button is not self.aligned:
+            if title not in ("Aligned", "Help"):
                 layout.addWidget(button)
+        series = menus["Series"].menu()
+        series.insertMenu(dock.action["open_project"], RecentMenu(dock.viewer, series))
+        menus["Help"].setText("?")
+        menus["Help"].setToolTip("The manual and the keys")
+        menus["Help"].setProperty("raised", True)
         layout.addSpacing(8)
         layout.addWidget(dock.button("previous_doubt"))
         layout.addWidget(self.doubt_count)
@@ -54,6 +60,7 @@ class Bar(QWidget):
         layout.addWidget(self.aligned)
         layout.addWidget(dock.button("by_hand"))
         layout.addWidget(self.find_box)
+        layout.addWidget(menus["Help"])
 
     def show_alignment(self, mode: str) -> None:
         """Say whether alignment is Off, Rigid or Elastic."""

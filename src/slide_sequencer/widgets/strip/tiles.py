@@ -8,11 +8,11 @@ from qtpy.QtGui import QColor, QPainter, QPen
 from qtpy.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from slide_sequencer.model import Pose, Result, Section, SectionId
-from slide_sequencer.readers import uncrop
 from slide_sequencer.widgets import thumbnails
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.joins import length
 from slide_sequencer.widgets.marks import DOUBTFUL, MARK_SIZE, SELECTED
+from slide_sequencer.widgets.strip.names import short_names
 
 #: The room after each tile. The signs of its join lie there, and over the pictures' edges.
 GUTTER = 6
@@ -29,6 +29,7 @@ class OrderModel(QAbstractListModel):
         super().__init__(dock)
         self._dock = dock
         self.result: Result | None = None
+        self.names: dict[SectionId, str] = {}
         self._rows = 0
         self._several_stains = False
 
@@ -39,6 +40,8 @@ class OrderModel(QAbstractListModel):
             self.beginRemoveRows(QModelIndex(), rows, self._rows - 1)
             self._rows = rows
             self.endRemoveRows()
+        if result and not (self.result and self.result.series is result.series):
+            self.names = short_names(result.series)
         self.result = result
         stains = set(map(result.stain, result.arrangement.placed)) if result else ()
         self._several_stains = len(stains) > 1
@@ -190,7 +193,7 @@ class TileDelegate(QStyledItemDelegate):
             self._paint_section(painter, result, section, box)
         painter.setPen(ink)
         caption = QRectF(box.bottomLeft(), QPointF(box.right(), tile.bottom()))
-        _paint_caption(painter, caption, row + 1, _short_name(section) if section else "")
+        _paint_caption(painter, caption, row + 1, self._model.names[section.id] if section else "")
         painter.restore()
 
     def _pose(self, result: Result, section: SectionId) -> Pose:
@@ -233,14 +236,6 @@ class TileDelegate(QStyledItemDelegate):
         for number, mark in enumerate(join.marks):
             offset = (number - (len(join.marks) - 1) / 2) * (MARK_SIZE + 4)
             mark.paint(painter, centre + QPointF(0, offset))
-
-
-def _short_name(section: Section) -> str:
-    """Return a name without its suffix; that of its slide for a section cut from one."""
-    if section.path is None:
-        return section.name
-    is_cut = uncrop(section)[0] is not section
-    return section.path.stem if is_cut else section.name.replace(section.path.suffix, "")
 
 
 def _paint_stain(painter: QPainter, box: QRectF, stain: str) -> None:
