@@ -27,9 +27,12 @@ class Panes(QWidget):
     ----------
     WARPED
         Whether the sections are shown with their warps, if the stack is.
+    LEAST_ZOOM
+        Below 1, the view can show more than the `frame`, and always pans.
     """
 
     WARPED: ClassVar[bool] = False
+    LEAST_ZOOM: ClassVar[float] = 1
 
     def __init__(self, dock: ReviewDock) -> None:
         super().__init__()
@@ -62,16 +65,16 @@ class Panes(QWidget):
     def zoom(self, steps: float, point: QPointF | None = None) -> None:
         """Zoom about a point of the widget, or about the middle."""
         before = self.magnification
-        self.magnification = min(max(before * ZOOM_STEP**steps, 1), MOST_ZOOM)
+        self.magnification = min(max(before * ZOOM_STEP**steps, self.LEAST_ZOOM), MOST_ZOOM)
         anchor = QPointF() if point is None else point - self.pane_at(point)[1].center()
         self._pan = anchor + (self._pan - anchor) * (self.magnification / before)
-        if self.magnification == 1:
+        if self.magnification == self.LEAST_ZOOM == 1:
             self.fit()
         self.update()
 
     def pan(self, by: QPointF) -> None:
         """Move what is shown, if it is enlarged."""
-        if self.magnification > 1:
+        if self.magnification > 1 or self.LEAST_ZOOM < 1:
             self._pan += by
             self.update()
 

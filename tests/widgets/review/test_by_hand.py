@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QApplication
 
 from slide_sequencer.model import Fit, Pose, edits
 from slide_sequencer.widgets import assessor
+from slide_sequencer.widgets.workbench import show_dock
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 
@@ -130,3 +131,11 @@ def test_it_follows_gaps_ends_and_a_closed_series(panel, viewer, tool):
     panel.grab()
     viewer.layers.clear()
     assert panel.isHidden()
+
+
+def test_it_stays_above_the_canvas_when_a_tab_is_chosen(panel, viewer):
+    for name in ("Export", "Compare", "Export"):
+        show_dock(viewer, name)
+        QApplication.processEvents()
+    panel.window().centralWidget().raise_()
+    assert panel.window().childAt(panel.geometry().center()) is panel.mover

@@ -28,6 +28,8 @@ class LandmarkView(Panes):
         Emitted with the two arguments of `edits.add_landmark`.
     """
 
+    LEAST_ZOOM = 0.4
+
     marking = Signal()
     paired = Signal(object, object)
     removed = Signal(object)

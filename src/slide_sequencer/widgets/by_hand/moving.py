@@ -46,6 +46,8 @@ class MoveView(Panes):
         Emitted with a whole gesture and that point.
     """
 
+    LEAST_ZOOM = 0.4
+
     moving = Signal()
     moved = Signal(object, object)
 
@@ -63,6 +65,12 @@ class MoveView(Panes):
     @property
     def side_by_side(self) -> bool:
         return False
+
+    @property
+    def tints(self) -> tuple[str, str]:
+        """The colour of the section and that of its neighbours, as Compare has them."""
+        earlier = self.index is not None and self.index < min(self.neighbours, default=0)
+        return TINTS if earlier else TINTS[::-1]
 
     @property
     def movable(self) -> bool:
@@ -165,13 +173,13 @@ class MoveView(Panes):
                 change = self.change.about(self.pivot()) if moves else None
                 transform = self.placement(index, change) * view
                 painter.setOpacity(1 if own else 1 / len(self.neighbours))
-                if picture := self.picture(index, transform, TINTS[own]):
+                if picture := self.picture(index, transform, self.tints[not own]):
                     thumbnails.paint_picture(painter, picture, transform, whole)
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
-            self.paint_name(painter, self.index, whole, tint=TINTS[1])
+            self.paint_name(painter, self.index, whole, tint=self.tints[0])
             for line, index in enumerate(reversed(self.neighbours)):
                 above = whole.adjusted(0, 0, 0, -line * painter.fontMetrics().height())
-                self.paint_name(painter, index, above, below=True, tint=TINTS[0])
+                self.paint_name(painter, index, above, below=True, tint=self.tints[1])
             if self.movable:
                 self._paint_handles(painter)
 

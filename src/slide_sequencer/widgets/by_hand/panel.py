@@ -25,6 +25,7 @@ from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.by_hand.marking import LandmarkView
 from slide_sequencer.widgets.by_hand.moving import MoveView
 from slide_sequencer.widgets.joins import counted, length
+from slide_sequencer.widgets.panes import TINTS
 
 TOOLS = {
     "Move": "Drag, turn and scale the section over its neighbours",
@@ -102,7 +103,6 @@ class HandPanel(ReviewDock):
         self.sides.button(list(SIDES).index(side)).setChecked(True)
         self._cover()
         self.show()
-        self.raise_()
         self._show_section()
         self.view.setFocus()
 
@@ -136,7 +136,9 @@ class HandPanel(ReviewDock):
         self._show_section()
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        if event and event.type() in (QEvent.Type.Resize, QEvent.Type.Move):
+        # Qt raises the canvas whenever another tab of the docks is chosen.
+        kinds = QEvent.Type.Resize, QEvent.Type.Move, QEvent.Type.ZOrderChange
+        if event and event.type() in kinds:
             self._cover()
         return False
 
@@ -151,6 +153,7 @@ class HandPanel(ReviewDock):
         place = self._canvas.geometry()
         place.setLeft(0)
         self.setGeometry(place)
+        self.raise_()
 
     def _lay_out(self) -> None:
         top, bottom = QHBoxLayout(), QHBoxLayout()
@@ -289,9 +292,10 @@ def _moving_hint(view: MoveView) -> str:
             f"Shifted by {length(result, far)}, turned by {-change.angle + 0:.1f}°, "
             f"scaled to {change.scale:.1%}"
         )
+    own, other = ("magenta", "green") if view.tints[0] == TINTS[0] else ("green", "magenta")
     control = QKeySequence("Ctrl+A").toString(QKeySequence.SequenceFormat.NativeText)[:-1]
     return (
-        "Drag the green section onto the magenta one: where they agree is white. "
+        f"Drag the {own} section onto the {other} one: where they agree is white. "
         "Scroll to zoom, right-drag to pan.\n"
         f"Arrow keys shift, {control}← → turn, {control}↑ ↓ scale; with Shift, ten times as far."
         + " Shown here without bending."

@@ -6,6 +6,7 @@ from weakref import WeakSet
 
 from napari import Viewer
 from qtpy.QtCore import QPoint, QSize, Qt
+from qtpy.QtGui import QKeyEvent
 from qtpy.QtWidgets import (
     QApplication,
     QDockWidget,
@@ -203,6 +204,12 @@ class StripWidget(ReviewDock):
     def on_selection(self) -> None:
         super().on_selection()
         self._show_selection()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.is_by_hand:
+            self.toggle_by_hand()
+        else:
+            super().keyPressEvent(event)
 
     def _lay_out(self) -> None:
         splitter = QSplitter()

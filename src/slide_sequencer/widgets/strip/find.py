@@ -21,9 +21,9 @@ class FindBox(QLineEdit):
         self._dock = dock
         self._match = 0
         row = ACTIONS["find"]
-        self.setPlaceholderText(row.text)
+        self.setPlaceholderText("Find name")
         self.setToolTip(tooltip(f"{row.tip}; Down for the next match", row.keys[0]))
-        self.setFixedWidth(110)
+        self.setFixedWidth(88)
         self.textEdited.connect(self._show_first)
 
     def begin(self) -> None:
