@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -132,3 +134,7 @@ def test_four_quarter_turns_are_none():
     for _ in range(4):
         arrangement = edits.turn(arrangement, 90)
     assert arrangement == arranged("ab")
+
+
+def test_they_can_be_the_first_import():
+    subprocess.run([sys.executable, "-c", "from slide_sequencer import edits"], check=True)

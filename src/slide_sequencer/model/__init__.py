@@ -1,5 +1,6 @@
 """The frozen values that every other layer passes around."""
 
+from slide_sequencer.model import edits
 from slide_sequencer.model.arrangement import Arrangement, HandPose, Join, join_of
 from slide_sequencer.model.by_hand import Landmark, Placement, Reference
 from slide_sequencer.model.channels import Channel
@@ -52,5 +53,6 @@ __all__ = [
     "Transform",
     "Warp",
     "Work",
+    "edits",
     "join_of",
 ]

@@ -24,7 +24,12 @@ HANDLES = {"Turn": cmath.rect(1, -math.pi / 4), "Scale": cmath.rect(1, math.pi /
 #: The share of the tissue's size that is left free around it, to move in.
 ROOM = 0.1
 
-_ARROWS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Up: -1j, Qt.Key.Key_Down: 1j}
+_ARROWS: dict[int, complex] = {
+    Qt.Key.Key_Left: -1,
+    Qt.Key.Key_Right: 1,
+    Qt.Key.Key_Up: -1j,
+    Qt.Key.Key_Down: 1j,
+}
 _CURSORS = {
     "": Qt.CursorShape.ForbiddenCursor,
     "Shift": Qt.CursorShape.SizeAllCursor,

@@ -48,7 +48,7 @@ class Bar(QWidget):
             if title not in ("Aligned", "Help"):
                 layout.addWidget(button)
         series = menus["Series"].menu()
-        series.insertMenu(dock.action["open_project"], RecentMenu(dock.viewer, series))
+        series.insertMenu(dock.action["open_project"], RecentMenu(dock.viewer, self))
         menus["Help"].setText("?")
         menus["Help"].setToolTip("The manual and the keys")
         menus["Help"].setProperty("raised", True)

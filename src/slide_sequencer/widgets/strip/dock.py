@@ -108,10 +108,11 @@ class StripWidget(ReviewDock):
         """Open the current section for aligning by hand, in place of the canvas, or close it."""
         dock = dock_of(self)
         window = dock.parentWidget() if dock else None
-        if self.project is None or not isinstance(window, QMainWindow):
+        canvas = window.centralWidget() if isinstance(window, QMainWindow) else None
+        if self.project is None or canvas is None:
             return
         if self.by_hand is None:
-            self.by_hand = HandPanel(self.viewer, window.centralWidget())
+            self.by_hand = HandPanel(self.viewer, canvas)
             self.by_hand.closed.connect(self._back_from_hand)
             self.by_hand.shown.connect(self._show_fit)
             self.destroyed.connect(self.by_hand.deleteLater)
