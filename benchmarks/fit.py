@@ -25,7 +25,7 @@ from scipy.stats import kendalltau
 
 import slide_sequencer
 from slide_sequencer.matching import fitted
-from slide_sequencer.matching.account import DOUBTFUL, Account
+from slide_sequencer.matching.account import DOUBTFUL, SUREST, Account
 from slide_sequencer.matching.exploring import Exploration, along
 from slide_sequencer.matching.moves import candidate_moves, origins
 from slide_sequencer.matching.pairs import unique_pairs
@@ -38,7 +38,7 @@ THINNED = (16, None), (16, "tear"), (28, "stretch"), (28, None)
 #: Not these: they have mirror twins, which no method orders when thinned, or too few sections.
 NEVER_THINNED = "brain-volume", "engine", "mouse-two-stains", "em-wafer", "array-tomography"
 #: The true order must beat another by this, times the mean share of the series that sections move.
-FAR = 8
+FAR = 20
 #: The share of true joins that the images may plainly contradict.
 CONTRADICTED = 0.003
 #: It keeps the weights small where the series do not settle them.
@@ -177,7 +177,7 @@ def cross_validate(every: list[Case]) -> tuple[np.ndarray, list[tuple[Case, np.n
 
 def main() -> None:
     """Fit, report, and perhaps write."""
-    parser = corpus_parser(__doc__, seeds=2)
+    parser = corpus_parser(__doc__, seeds=3)
     parser.add_argument("work", type=Path, help="a folder that keeps the cases between runs")
     parser.add_argument("--write", action="store_true")
     args = parser.parse_args()
@@ -191,7 +191,7 @@ def main() -> None:
     )
     confidence = np.empty(len(right))
     for own in (series == name for name in set(series)):
-        confidence[own] = expit(signals[own] @ fit_confidence(signals[~own], right[~own]))
+        confidence[own] = SUREST * expit(signals[own] @ fit_confidence(signals[~own], right[~own]))
     heading("Cases", "Joins", "Mean τ", "Wrong", "Expected", "Flagged", "Caught")
     for name in dict.fromkeys(group.tolist()):
         taus = [abs(kendalltau(r, range(len(r)))[0]) for c, r, _ in outcomes if c.group == name]

@@ -116,7 +116,7 @@ def row(*cells: object) -> None:
 def reliability(confidence: np.ndarray, right: np.ndarray) -> None:
     """Print how often the joins of each band of confidence are right."""
     heading("Confidence", "Joins", "Mean confidence", "Right")
-    for low, high in pairwise((0, 0.5, 0.7, 0.9, 0.97, 0.99, 0.999, 1)):
+    for low, high in pairwise((0, 0.5, 0.7, 0.9, 0.97, 0.99, 1)):
         if (band := (confidence > low) & (confidence <= high)).any():
             figures = f"{confidence[band].mean():.2%}", f"{right[band].mean():.2%}"
             row(f"{low} to {high}", band.sum(), *figures)

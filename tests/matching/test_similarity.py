@@ -58,7 +58,7 @@ def test_comparing_refines_the_pose_and_ranks_by_distance(canvases, pose):
     expected = [pose.angle, pose.shift_y, pose.shift_x, 1]
     np.testing.assert_allclose(found["pose"][0, int(pose.mirrored)], expected, atol=0.2)
     assert found["detail"][0] > 0.85
-    for measure in ("detail", "edges", "layout"):
+    for measure in ("detail", "edges", "layout", "coarse"):
         assert (np.diff(found[measure]) < 0).all(), measure
 
 

@@ -31,7 +31,8 @@ def lead(found, term, other=SWAPPED):
     "values",
     [
         {"edges": 0.9**LAG},
-        {"layout": 0.9**LAG},
+        {"layout": 0.9**LAG, "detail": 0.9},
+        {"coarse": 0.9**LAG},
         {"length": 0.2 * TRUE, "detail": 1e-4 / LAG},
         {"grain": 0.2 * TRUE, "detail": 1e-4 / LAG},
     ],
@@ -50,13 +51,13 @@ def test_detail_counts_beside_a_far_better_partner():
     assert lead(worth(detail=detail), 0) > 2
 
 
-@pytest.mark.parametrize(
-    "values",
-    [{"detail": 0.9**LAG}, {"edges": 0.9**LAG}, {"length": 0.1 * TRUE, "detail": 1e-4 / LAG}],
-    ids=lambda values: next(iter(values)),
-)
-def test_one_measure_decides_the_second_neighbours(values):
-    assert lead(worth(**values), 1, np.roll(TRUE, 6)) > 1
+def test_lengths_also_count_between_second_neighbours():
+    assert lead(worth(length=0.1 * TRUE, detail=1e-4 / LAG), 1, np.roll(TRUE, 6)) > 1
+
+
+def test_layout_takes_over_in_a_series_with_no_shared_detail():
+    without, beside = (worth(layout=0.9**LAG, detail=level) for level in (0, 0.5))
+    assert lead(without, 0) > 2 * lead(beside, 0) > 0
 
 
 def test_the_smallest_sections_are_the_ends():

@@ -221,3 +221,11 @@ def test_a_cancelled_run_does_no_harm_to_the_next(sections, case_of):
 def test_bad_options_are_named(case, arguments, message):
     with pytest.raises(InputError, match=message):
         solve(case.result, **arguments)
+
+
+def test_too_many_sections_are_refused_before_any_is_read(case, monkeypatch):
+    monkeypatch.setattr("slide_sequencer.matching.series.MOST_SECTIONS", 29)
+    steps = []
+    with pytest.raises(InputError, match=r"30 sections\. At most 29"):
+        solve(case.result, work=Work(progress=lambda *step: steps.append(step)))
+    assert steps == []

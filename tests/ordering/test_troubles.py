@@ -5,10 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 from slide_sequencer.matching import series
 from slide_sequencer.model import Pose, Work
 from slide_sequencer.ordering import assess, solve
+from slide_sequencer.ordering.assessing import TWIN_HALVES
 from slide_sequencer.sample import GLASS, remount, sample_sections
 
 COUNT = 14
@@ -181,3 +183,24 @@ def test_another_process_measures_nothing_again(few, case_of):
     again = solve(case_of(few).result, work=Work(progress=lambda step, *_: steps.add(step)))
     assert steps <= {"Sifting", "Ordering"}
     assert list(again.scores.values()) == list(first.scores.values())
+
+
+def mirror_halves(count, difference):
+    """Sections from side to side: each has a twin in the other half, but for its own texture."""
+    half = sample_sections(count // 2, size=160)
+    own = gaussian_filter(
+        np.random.default_rng(0).normal(size=(count, 160, 160, 1)), (0.8, 1, 1, 0)
+    )
+    images = np.array([*half, *half[::-1]])
+    return list(np.clip(images + difference * own * (images < 225), 0, 255).astype("u1"))
+
+
+def test_mirror_halves_do_not_fold(case_of):
+    case = case_of(mirror_halves(60, 110))
+    assert case.either_way(solve(case.result)) == list(range(60))
+
+
+def test_halves_that_cannot_be_told_apart_are_said_to_be_so(case_of):
+    solved = solve(case_of(mirror_halves(32, 10)).result)
+    assert TWIN_HALVES in solved.run.notes
+    assert all(score.doubtful for score in solved.scores.values())

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from slide_sequencer.tissue.background import dark_tissue, find_padding
+from slide_sequencer.tissue.background import find_padding
 
 
 @pytest.mark.parametrize(("padding", "glass"), [(1, 0.92), (0, 0.92), (0, 0.02)])
@@ -21,7 +21,3 @@ def test_padding_is_told_from_the_glass_inside_it(padding, glass):
 def test_even_tissue_on_black_is_not_glass():
     found, level = find_padding(cv2.circle(np.zeros((100, 100), "f4"), (50, 50), 40, 0.4, -1))
     assert (found.any(), level) == (False, 0)
-
-
-def test_an_unclear_section_follows_the_series():
-    assert dark_tissue([0.95, 0.9, 0.45, 0.05, 1]) == [True, True, True, False, True]

@@ -11,7 +11,8 @@ import numpy as np
 from napari.components import ViewerModel
 from qtpy.QtCore import QThreadPool
 
-import slide_sequencer
+import slide_sequencerfrom threadpoolctl import threadpool_info
+
 from slide_sequencer.widgets import napari_private, screen, workbench
 from slide_sequencer.widgets.controller import controller_of
 
@@ -19,6 +20,7 @@ from slide_sequencer.widgets.controller import controller_of
 def test_a_session_changes_no_setting_of_the_process(viewer, open_series, shuffled, qtbot, settle):
     def settings():
         threads = cv2.getNumThreads(), QThreadPool.globalInstance().maxThreadCount()
+        threads += tuple(library["num_threads"] for library in threadpool_info())
         collector = gc.get_freeze_count(), gc.get_threshold(), gc.isenabled()
         return threads, collector, sys.getswitchinterval(), warnings.showwarning
 

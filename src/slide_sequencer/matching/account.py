@@ -8,7 +8,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from slide_sequencer.matching import fitted
 from slide_sequencer.matching.exploring import Exploration
 from slide_sequencer.matching.moves import (
-    Term,
     across_seams,
     broken_joins,
     candidate_moves,
@@ -16,11 +15,13 @@ from slide_sequencer.matching.moves import (
 )
 from slide_sequencer.matching.pairs import PairValues, pair_keys
 from slide_sequencer.matching.stains import FEWEST
-from slide_sequencer.matching.worth import LAGS, UNKNOWN, weigh
+from slide_sequencer.matching.worth import weigh
 from slide_sequencer.model import Array, Constraints
 
 #: A join is doubtful below this probability.
-DOUBTFUL = 0.93
+DOUBTFUL = 0.945
+#: No join is surer than this: the images can plainly contradict the truth.
+SUREST = 0.997
 #: The joins around a join are this many on either side. Fewer do not show what is usual.
 AROUND = 5
 #: Neighbours have layouts that correlate by more than this, even in a very sparse series.
@@ -29,6 +30,8 @@ LEAST_LAYOUT = 0.58
 #: The images do not tell what lies across a join with less than this share of the detail around it,
 #: as between two specimens.
 BREAK = 0.3
+#: Shared detail rises and falls in turn this often in an order of pairs; by chance, two times in 3.
+ZIGZAG = 0.95
 #: A gap is likely where a join and the pairs across it lose, together, this many times the detail
 #: that one more section between two usually costs.
 GAP = 1.05
@@ -87,39 +90,28 @@ class Account:
         return bool(np.median(self.layout) >= LEAST_LAYOUT and self.detail().any())
 
     def signals(self) -> dict[str, Array]:
-        """Return all that can tell whether each join is right.
+        """Return all that tells whether each join is right.
 
-        The margin alone would, if the errors of the measures were small and even. A wrong join also
-        tends to lose by one measure alone, or to have a rival far along the order.
+        The errors of the measures have long tails, so odds grow only as a power of the margin. The
+        errors are also larger where more detail is shared.
         """
-        worth, order = self.worth, self.order
-        moves, _, broken = self._rivals
-        signals = {"constant": np.ones(len(order) - 1), "margin": np.arcsinh(self.margins / 2)}
-        for name in ("detail", "edges"):
-            weights = {key: weight for key, weight in fitted.JOIN.items() if name in key}
-            alone = worth.levelled(weigh(weights, worth.join_features), order, UNKNOWN / 3)
-            most = np.full(len(order), -99.0)
-            np.maximum.at(most, broken.ravel(), move_gains(order, [Term(alone)], moves).repeat(3))
-            signals[f"margin of {name}"] = np.arcsinh(-most[:-1] / 2)
-        joins = worth.levelled(worth.joins.values, order)
-        distant = joins.where(
-            np.abs(np.diff(np.argsort(order)[joins.pairs])[:, 0]) > LAGS
-        ).highest()
-        lead = joins(order[:-1], order[1:]) - np.maximum(distant[order[:-1]], distant[order[1:]])
-        at = np.arange(len(lead))
-        return signals | {
-            "lead over distant": np.arcsinh(lead / 4),
+        return {
+            "constant": np.ones(len(self.margins)),
+            "margin": np.arcsinh(self.margins / 2),
             "detail": np.log(self.detail() + 0.02),
-            "end": 1.0 * (np.minimum(at, at[::-1]) < 2),
         }
 
     @cached_property
     def confidence(self) -> PairValues:
         """The probability that two sections are neighbours, for any pair."""
         order, (moves, gains, broken) = self.order, self._rivals
-        right = 1 / (1 + np.exp(-weigh(fitted.CONFIDENCE, self.signals())))
+        right = SUREST / (1 + np.exp(-weigh(fitted.CONFIDENCE, self.signals())))
         detail = self.detail()
-        untold = self.batch_ends | (detail < BREAK * _around(detail)) | (not self.supported)
+        untold = (
+            self.batch_ends
+            | (detail < BREAK * _around(detail))
+            | (self.folded or not self.supported)
+        )
         right = np.where(untold, np.minimum(right, 0.5), right)
         # A rival order gets its share of the doubt in the surest join that it breaks.
         shares = np.append(1 - right, 1)[broken] * np.exp(
@@ -133,6 +125,13 @@ class Account:
         return PairValues(
             len(order), np.column_stack(np.divmod(keys, 2**32)), np.minimum(values, 1)
         )
+
+    @cached_property
+    def folded(self) -> bool:
+        """Whether the order is one of close pairs, as when it takes two mirror halves in turn."""
+        rises = np.diff(self.detail()) > 0
+        turns = rises[1:] != rises[:-1]
+        return len(turns) > 2 * AROUND and turns.mean() > ZIGZAG and not self.worth.interleaved
 
     @cached_property
     def batch_ends(self) -> Array:

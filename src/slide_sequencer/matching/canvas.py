@@ -12,7 +12,7 @@ SIDE = 192
 #: Stain up to the reciprocal of this share of a section's level stays linear.
 COMPRESSION = 1.5
 #: On glass, contrast below this share of a section's strong contrast is not raised.
-CONTRAST_FLOOR = 0.5
+CONTRAST_FLOOR = 0.8
 #: Detail counts towards a section's extent from this share of its strong detail, up to twice that.
 FAINTEST_DETAIL = 0.25
 #: A section's tissue lies within this many `Extent.radius` of its centre.
@@ -63,7 +63,9 @@ def quantile(values: Array, share: float) -> float:
 
 def compress(signal: Array) -> Array:
     """Keep 0 and 1, and take about the logarithm beyond, so that no bright spot rules."""
-    return np.arcsinh(COMPRESSION * signal.clip(-1, 8)) / np.float32(np.arcsinh(COMPRESSION))
+    scaled = COMPRESSION * signal.clip(-1, 8)
+    arcsinh = np.log(scaled + np.sqrt(scaled * scaled + 1))  # several times quicker than NumPy's
+    return arcsinh / np.float32(np.arcsinh(COMPRESSION))
 
 
 def stained(canvas: Array) -> Array:

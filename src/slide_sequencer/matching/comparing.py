@@ -16,10 +16,6 @@ SURE_POSE = 0.6
 PLAUSIBLE = 0.85
 #: Poses within this many degrees and canvas pixels are bent to the same result.
 SAME_POSE = 7
-#: Pieces of like sizes are compared one by one if the wholes correlate by less than this.
-IN_PLACE = 0.7
-#: They count from sharing this much more detail than the wholes, and alone from twice that.
-LOOSE = 0.15
 #: About this many poses are bent together, so that they stay in the processor's cache.
 BATCH = 16
 
@@ -35,34 +31,7 @@ def search(fixed: Sequence[Description], moving: Sequence[Description], opinion:
 
 
 def compare(fixed: Sequence[Description], moving: Sequence[Description], searched: Array) -> Array:
-    """Return the `COMPARISON` of each pair, given the ``(K, 3, 4)`` poses from `search`.
-
-    Where loose pieces share more detail one by one, the measures are theirs.
-    """
-    pairs, starts, owners = list(zip(fixed, moving, strict=True)), list(searched), []
-    pieces: dict[int, list[Description]] = {}
-    for k in np.flatnonzero(searched[..., 0].max(axis=1) < IN_PLACE).tolist():
-        if _have_like_pieces(*pairs[k]):
-            pieces |= {id(s): loose_pieces(s) for s in pairs[k] if id(s) not in pieces}
-            for pair, poses in _paired_off(*(pieces[id(section)] for section in pairs[k])):
-                pairs.append(pair)
-                starts.append(poses)
-                owners.append((k, min(np.count_nonzero(piece.pieces) for piece in pair)))
-    found = _compare_whole([a for a, _ in pairs], [b for _, b in pairs], np.array(starts))
-    found, parts = np.split(found, [len(fixed)])
-    if owners:
-        owner, area = np.transpose(owners)
-        total = np.bincount(owner, area, len(found)) + 1e-9
-        apart = {
-            name: np.bincount(owner, area * parts[name], len(found)) / total for name in MEASURES
-        }
-        share = np.clip((apart["detail"] / (found["detail"] + 0.01) - 1) / LOOSE - 1, 0, 1)
-        for name in MEASURES:
-            found[name] += share * (apart[name] - found[name])
-    return found
-
-
-def _compare_whole(fixed: list[Description], moving: list[Description], searched: Array) -> Array:
+    """Return the `COMPARISON` of each pair, given the ``(K, 3, 4)`` poses from `search`."""
     starts = np.concatenate([searched, np.full_like(searched, np.nan)], axis=1)
     if unsure := np.flatnonzero(searched[..., 0].max(axis=1) < SURE_POSE).tolist():
         starts[unsure, 3:] = search([fixed[k] for k in unsure], [moving[k] for k in unsure], 1)
@@ -84,21 +53,42 @@ def _compare_whole(fixed: list[Description], moving: list[Description], searched
     return found
 
 
-def _have_like_pieces(a: Description, b: Description) -> bool:
-    """Return whether both have several pieces, the two largest of about the same sizes."""
-    own, other = (np.sort(np.bincount(s.pieces.ravel(), minlength=3)[1:])[-2:] for s in (a, b))
-    return bool((np.minimum(own, other) > 0.6 * np.maximum(own, other)).all())
+def compare_pieces(
+    fixed: Sequence[Description], moving: Sequence[Description], searched: Array
+) -> Array:
+    """Return `compare`, with the measures of the loose pieces where those share more detail."""
+    found = compare(fixed, moving, searched)
+    pieces = {id(section): loose_pieces(section) for section in (*fixed, *moving)}
+    matched = [
+        (k, *match)
+        for k, pair in enumerate(zip(fixed, moving, strict=True))
+        for match in _paired_off(*(pieces[id(section)] for section in pair))
+    ]
+    if matched:
+        owner, own, other, poses = zip(*matched, strict=True)
+        parts = compare(own, other, np.array(poses))
+        area = np.min([[np.count_nonzero(p.pieces) for p in side] for side in (own, other)], axis=0)
+        total = np.bincount(owner, area, len(found)) + 1e-9
+        apart = {
+            name: np.bincount(owner, area * parts[name], len(found)) / total for name in MEASURES
+        }
+        better = apart["detail"] > found["detail"]
+        for name in MEASURES:
+            found[name][better] = apart[name][better]
+    return found
 
 
 def _paired_off(
     fixed: list[Description], moving: list[Description]
-) -> list[tuple[tuple[Description, Description], Array]]:
+) -> list[tuple[Description, Description, Array]]:
     """Return the pieces that the search finds most alike, each once, with their poses."""
+    if not (fixed and moving):
+        return []
     searched = np.array([search([piece] * len(moving), moving) for piece in fixed])
     searched[..., 2:] /= 2
     scores, found = searched[..., 0].max(axis=2), []
     for _ in range(min(scores.shape)):
         i, j = divmod(int(scores.argmax()), len(moving))
         scores[i] = scores[:, j] = -np.inf
-        found.append(((fixed[i], moving[j]), searched[i, j]))
+        found.append((fixed[i], moving[j], searched[i, j]))
     return found

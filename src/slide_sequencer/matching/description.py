@@ -67,7 +67,7 @@ def describe(canvas: Array, weight: Array) -> Description:
             *packed,
             _label_pieces(images[-1][..., 3]),
             search,
-            np.array([ring_spectra(s)[0] for s in search]),
+            np.array([ring_spectra(s) for s in search]),
         ]
     )
 
@@ -90,7 +90,7 @@ def loose_pieces(whole: Description) -> list[Description]:
             + resize(images[2] * STEP, SIDE // 2)[half, half]
         )
         search = np.array([x / (np.linalg.norm(x) + 1e-9) for x in (closer, cut(whole.search[1]))])
-        spectra = np.array([ring_spectra(image)[0] for image in search])
+        spectra = np.array([ring_spectra(image) for image in search])
         found.append(Description._make([*images, search, spectra]))
     return found
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from slide_sequencer.matching.canvas import SIDE, blur, resize, stained
-from slide_sequencer.matching.comparing import compare, search
+from slide_sequencer.matching.comparing import compare, compare_pieces, search
 from slide_sequencer.matching.description import describe
 from slide_sequencer.matching.framing import Frame, read_canvas
 from slide_sequencer.matching.pose_search import power_spectrum
@@ -20,10 +20,18 @@ from slide_sequencer.model import Array, Work
 #: area, of its spread along the long axis, and of fine detail over coarse detail.
 TRAITS = Table(
     "traits",
-    np.dtype([("size", "f4"), ("length", "f4"), ("grain", "f4"), ("spectrum", "f4", (16, 11))]),
+    np.dtype(
+        [
+            ("size", "f4"),
+            ("length", "f4"),
+            ("grain", "f4"),
+            ("pieces", "u1"),
+            ("spectrum", "f4", (16, 11)),
+        ]
+    ),
 )
 SEARCHES = Table("search", np.dtype([("found", "f4", (3, 4))]))
-COMPARISONS = Table("comparison", COMPARISON)
+COMPARISONS, PIECEWISE = Table("comparison", COMPARISON), Table("pieces", COMPARISON)
 
 
 class Prepared:
@@ -39,7 +47,11 @@ class Prepared:
         length = (np.linalg.eigvalsh(spread)[1] / area + 1) ** 0.5
         fine, coarse = (cv2.norm(blur(image, s), blur(image, 2 * s)) + 1e-6 for s in (0.6, 2.4))
         logs = np.log([area, length, fine / coarse])
-        self.traits = (*logs, power_spectrum(self.description.search[0]))
+        self.traits = (
+            *logs,
+            self.description.pieces.max(),
+            power_spectrum(self.description.search[0]),
+        )
 
 
 _prepared: WeakValueDictionary[bytes, Prepared] = WeakValueDictionary()
@@ -57,9 +69,12 @@ class Evidence:
         Sorted by their pixels, so that no index depends on the input order.
     index
         The index of each section, by identity.
+    apart
+        Whether loose pieces are compared one by one.
     """
 
-    def __init__(self, frames: Sequence[Frame]) -> None:
+    def __init__(self, frames: Sequence[Frame], *, apart: bool = False) -> None:
+        self.apart = apart
         self.frames = sorted(
             frames, key=lambda f: (f.survey["digest"].tobytes(), f.view.section.id)
         )
@@ -98,9 +113,16 @@ class Evidence:
 
         def measure(missing: list[int]) -> Array:
             searched = self.search(pairs[missing], work)
-            return self._map("Comparing", compare, 16, pairs[missing], work, searched)
+            return self._map(
+                "Comparing",
+                compare_pieces if self.apart else compare,
+                16,
+                pairs[missing],
+                work,
+                searched,
+            )
 
-        return COMPARISONS.get(self._keys(pairs), measure)
+        return (PIECEWISE if self.apart else COMPARISONS).get(self._keys(pairs), measure)
 
     def _keys(self, pairs: Array) -> list[bytes]:
         keys = [frame.key for frame in self.frames]

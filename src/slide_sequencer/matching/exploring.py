@@ -9,20 +9,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slide_sequencer.matching.evidence import Evidence
-from slide_sequencer.matching.moves import Term, improve, worth_of
+from slide_sequencer.matching.moves import Term, best_order, shaken, unfolded
 from slide_sequencer.matching.pairs import PairValues, pair_keys, unique_pairs
 from slide_sequencer.matching.pose_search import spectral_correlations
 from slide_sequencer.matching.worth import LAGS, UNKNOWN, Worth
 from slide_sequencer.model import Array, Constraints, Work
 
 #: The pose search runs on this many candidates for each section, which keeps it linear.
-SHORTLIST = 32
+SHORTLIST = 24
 #: Each section is compared with this many of the search's best, and one in doubt with this many.
 LIKELY, RIVALS = 4, 12
 #: The sections at the ends and at this many of the weakest joins are in doubt.
 WEAKEST = 3
 #: Ordering and comparing alternate until no pair is new, at most this often.
-ROUNDS = 12
+ROUNDS = 16
+#: The order is sought thoroughly once a round adds fewer pairs than this for each section.
+FEW = 0.1
 #: A confirmed join is worth this much more, which no move gains.
 FIXED = 1e4
 
@@ -64,46 +66,63 @@ class Exploration:
         return [Term(joins.plus(FIXED * confirmed + trust * trusted, pins)), *others]
 
     def reordered(
-        self, constraints: Constraints, given: Sequence[int] = (), trust: float = 0
+        self,
+        constraints: Constraints,
+        given: Sequence[int] = (),
+        trust: float = 0,
+        *,
+        thorough: bool = True,
     ) -> "Exploration":
         """Return the exploration with the best order that its pairs give; see `terms`."""
         terms = self.terms(constraints, given, trust)
-        starts = [start.tolist() for start in (self.order, *self.worth.first_orders)] + [
-            list(given)
-        ]
-        fitting = {tuple(constraints.nearest(start)): None for start in starts if start}
-        orders = [improve(np.array(start), terms) for start in fitting]
-        return replace(self, order=max(orders, key=lambda order: worth_of(order, terms)))
+        starts = [self.order, given]
+        if thorough:
+            starts += [unfolded(self.order, terms[0].values), *self.worth.first_orders]
+        fitting = [constraints.nearest(list(map(int, start))) for start in starts if len(start)]
+        order = best_order(fitting, terms)
+        return replace(self, order=shaken(order, terms) if thorough else order)
 
     def settled(
         self, constraints: Constraints, work: Work, given: Sequence[int] = (), trust: float = 0
     ) -> "Exploration":
         """Order and compare in turn, until no pair is left that could change the order."""
         joins = np.array(constraints.joins, int).reshape(-1, 2)
-        found = self.including(np.concatenate([along(given), joins]), work)
+        found, thorough = self.including(np.concatenate([along(given), joins]), work), False
         for done in range(ROUNDS):
             work.report("Ordering", done, ROUNDS)
-            before = found.reordered(constraints, given, trust)
-            found = before.including(np.concatenate(list(before._wanted())), work)
-            if found is before:
+            before = found.reordered(constraints, given, trust, thorough=thorough)
+            found = before.including(np.concatenate(list(before._wanted(work))), work)
+            new = len(found.worth.pairs) - len(before.worth.pairs)
+            if thorough and not new:
                 break
+            if not thorough and new > len(found.order) and not (len(given) or found.worth.tracks):
+                found = replace(found, order=found.worth.first_orders[0])
+            thorough = new < FEW * len(found.order) or done == ROUNDS - 2
         return found
 
-    def _wanted(self) -> Iterator[Array]:
+    def _wanted(self, work: Work) -> Iterator[Array]:
         """Yield the pairs that could make a better order."""
-        order = self.order
+        order, worth = self.order, self.worth
         yield along(order)
-        yield from (along(start, 1) for start in self.worth.first_orders if self.worth.tracks)
-        yield from (along(order[members[order]], 2) for members in self.worth.tracks)
-        worth = self.worth.levelled(self.worth.joins.values, order, UNKNOWN)
-        weakest = np.argsort(worth(order[:-1], order[1:]), kind="stable")[:WEAKEST]
+        for members in worth.tracks:
+            yield along(order[members[order]], 2)
+            yield from (along(start, 1) for start in worth.first_orders)
+        joins = worth.levelled(worth.joins.values, order, UNKNOWN)
+        weakest = np.argsort(joins(order[:-1], order[1:]), kind="stable")[:WEAKEST]
         ends = order[np.r_[0, -1, weakest, weakest + 1]]
         yield unique_pairs(ends[:, None], ends)
-        best, position = worth.best(LIKELY), np.argsort(order)
+        best, position = joins.best(LIKELY), np.argsort(order)
         astray = (np.abs(position[best[:, :2]] - position[:, None]) > LAGS).any(axis=1)
         doubted = np.union1d(ends, np.flatnonzero(astray))
         yield unique_pairs(doubted[:, None, None], best[best[doubted]])
         yield unique_pairs(doubted[:, None], self.searched.best(RIVALS)[doubted])
+        if len(order) > 5 * SHORTLIST:
+            # Among many lookalikes a shortlist misses neighbours. Loose ends get their own.
+            usual = np.median(worth.detail(order[:-2], order[2:]))
+            weak = np.flatnonzero(worth.detail(order[:-1], order[1:]) < usual)
+            loose = np.union1d(ends, order[np.r_[weak, weak + 1]])
+            searched = _search_shortlists(self.evidence, worth.traits, worth.stains, loose, work)
+            yield unique_pairs(loose[:, None], searched.best(2)[loose])
 
 
 def along(order: Sequence[int] | Array, lags: int = LAGS) -> Array:
@@ -115,16 +134,23 @@ def along(order: Sequence[int] | Array, lags: int = LAGS) -> Array:
 def first_comparisons(evidence: Evidence, stains: Array, work: Work) -> Exploration:
     """Compare each section with its likely neighbours, among all and among other stains."""
     traits, everyone = evidence.traits(work), np.arange(len(evidence))
-    shortlists, done = [], 0
-    for scores in spectral_correlations(traits["spectrum"], 1 + 100_000 // len(evidence)):
-        work.report("Sifting", done, len(evidence))
-        rows = everyone[done : (done := done + len(scores)), None]
-        for ranked in (scores, scores + 2 * (stains[rows] != stains))[: 1 + stains.any()]:
-            best = np.argpartition(-ranked, min(SHORTLIST, len(evidence) - 1))[:, : SHORTLIST + 1]
-            shortlists.append(unique_pairs(rows, best))
-    pairs = unique_pairs(*np.concatenate(shortlists).T)
-    searched = PairValues(len(evidence), pairs, evidence.search(pairs, work)[..., 0].max(axis=1))
-    across = searched.where(np.diff(stains[pairs])[:, 0] != 0)
+    searched = _search_shortlists(evidence, traits, stains, everyone, work)
+    across = searched.where(np.diff(stains[searched.pairs])[:, 0] != 0)
     likely = unique_pairs(everyone[:, None], np.hstack([searched.best(LIKELY), across.best(2)]))
     worth = Worth(likely, evidence.compare(likely, work), traits, stains)
     return Exploration(evidence, searched, worth, worth.first_orders[-1])
+
+
+def _search_shortlists(
+    evidence: Evidence, traits: Array, stains: Array, among: Array, work: Work
+) -> PairValues:
+    """Return the pose search's correlation for the likeliest pairs among some sections."""
+    shortlists, done, count = [], 0, min(SHORTLIST, len(among) - 1)
+    for scores in spectral_correlations(traits["spectrum"][among], 1 + 300_000 // len(among)):
+        work.report("Sifting", done, len(among))
+        rows = among[done : (done := done + len(scores)), None]
+        for ranked in (scores, scores + 2 * (stains[rows] != stains[among]))[: 1 + stains.any()]:
+            best = np.argpartition(-ranked, count)[:, : count + 1]
+            shortlists.append(unique_pairs(rows, among[best]))
+    pairs = unique_pairs(*np.concatenate(shortlists).T)
+    return PairValues(len(evidence), pairs, evidence.search(pairs, work)[..., 0].max(axis=1))

@@ -74,8 +74,8 @@ def sample(images: Array, maps: Array) -> Array:
     spread = _interpolation(side)
     nodes = maps * np.float32(side / SIDE) + np.float32((side - 1) / 2)
     sampled = np.empty((len(images), *images[0].shape), "f4")
-    for image, (rows, columns), out in zip(images, spread @ nodes @ spread.T, sampled, strict=True):
-        cv2.remap(image, columns, rows, cv2.INTER_LINEAR, dst=out)
+    for image, rows, out in zip(images, nodes @ spread.T, sampled, strict=True):
+        cv2.remap(image, *(spread @ rows)[::-1], cv2.INTER_LINEAR, dst=out)
     return sampled
 
 

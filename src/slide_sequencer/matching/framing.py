@@ -13,7 +13,7 @@ from slide_sequencer.matching.store import Table, digest
 from slide_sequencer.model import Array, InputError, MaskEdit, Result, Section, SectionId, Work
 from slide_sequencer.model.section import level_for
 from slide_sequencer.readers import preview, resize
-from slide_sequencer.tissue.background import dark_tissue, find_padding, to_grey
+from slide_sequencer.tissue.background import find_padding, to_grey
 from slide_sequencer.tissue.ink import find_ink
 
 #: No section is read larger than this for its canvas.
@@ -34,7 +34,7 @@ SURVEYS = Table(
             ("centre", "f8", 2),
             ("radius", "f8"),
             ("glass", "f4"),  # its grey
-            ("lightness", "f4"),  # of the glass, from the darkest (0) to the lightest (1) pixels
+            ("lightness", "f4"),  # the share of the contrast that is darker than the glass
             ("level", "f4"),  # how far the stronger stain lies from the glass
             ("colour", "f4", 3),  # a unit vector: light absorbed, or emitted on dark glass
         ]
@@ -116,7 +116,9 @@ def frame_series(result: Result, work: Work) -> tuple[dict[SectionId, Frame], di
     span = max(np.percentile(spans * scales, FITTED_PERCENTILE, axis=1).min(), 4)
     span = 2 ** (round(np.log2(span) * SPAN_STEPS) / SPAN_STEPS)
     polarity = result.settings.mask.polarity
-    darks = dark_tissue(surveys["lightness"].tolist())
+    # A section follows the series, unless both its contrast and its glass say otherwise.
+    votes = surveys["lightness"] + surveys["glass"] - 1
+    darks = np.where(np.abs(votes) > 0.5, votes > 0, np.median(surveys["lightness"]) > 0.5).tolist()
     if polarity in ("dark", "bright"):
         darks = [polarity == "dark"] * len(darks)
     frames = {
@@ -142,10 +144,11 @@ def survey(view: View) -> np.void:
             )
             cells = zip(places, strokes.shape, section.shape, strict=True)
             hidden |= strokes[np.ix_(*((at * n / size).astype(int) for at, n, size in cells))] < 0
-        shown = np.where(hidden, glass, grey)[::2, ::2]
-        low, high = quantile(shown, 0.003), quantile(shown, 0.997)
-        lightness = (glass - low) / (high - low) if high > low else 0.5
-        signal = (glass - grey if lightness > 0.5 else grey - glass) * ~hidden
+        signal = (glass - grey) * ~hidden
+        lightness = float(np.vdot(signal, signal.clip(0)) + 1e-9) / float(
+            np.vdot(signal, signal) + 2e-9
+        )
+        signal *= 1 if lightness > 0.5 else -1
         if lightness > 0.75 and image.dtype == np.uint8 and (section.rgb or image.shape[2] == 1):
             hidden |= find_ink(image, signal)
             signal *= ~hidden
@@ -189,11 +192,28 @@ def survey(view: View) -> np.void:
 
 
 def read_canvas(frame: Frame) -> tuple[Array, Array]:
-    """Return a section as `to_canvas` does, with glass 0 and its stronger stain 1."""
+    """Return a section's `read_signal` as `to_canvas` does."""
+    size = np.ptp(frame.survey["window"], axis=0).max()
+    signal, valid, window = read_signal(frame, min(LARGEST_READ, 1.25 * SIDE * size / frame.span))
+    zoom = signal.shape / (window[1] - window[0])
+    row, column = ((frame.centre - window[0]) * zoom - 0.5).tolist()
+    return to_canvas(signal, valid, (row, column), frame.span * float(zoom.mean()))
+
+
+def read_signal(frame: Frame, side: float) -> tuple[Array, Array, Array]:
+    """Read the part of a section that is not empty, at up to `side` pixels.
+
+    Returns
+    -------
+    signal : (M, N) float32 array
+        0 on glass and 1 in the stronger stain.
+    valid : (M, N) float32 array
+        0 on padding, ink and what the user painted out, and 1 elsewhere.
+    window : (2, 2) int array
+        The top left and bottom right, in the section's pixels at full resolution.
+    """
     (section, channel, _), found = frame.view, frame.survey
-    size = found["window"][1] - found["window"][0]
-    side = min(LARGEST_READ, max(1, round(1.25 * SIDE * size.max() / frame.span)))
-    image, window = _read(section, found["window"], side)
+    image, window = _read(section, found["window"], max(1, round(side)))
     grey = to_grey(image, rgb=section.rgb, channel=channel)
     shown = 1 - np.unpackbits(found["hidden"]).reshape(SIDE, SIDE)
     valid = cv2.resize(shown, grey.shape[::-1], interpolation=cv2.INTER_NEAREST).astype("f4")
@@ -201,9 +221,7 @@ def read_canvas(frame: Frame) -> tuple[Array, Array]:
     if not valid.all():  # What is hidden takes the stain around it, and so leaves no edge.
         blurred = [cv2.blur(image, (max(grey.shape) // 16 + 1,) * 2) for image in (signal, valid)]
         signal += (1 - valid) * blurred[0] / (blurred[1] + 0.05)
-    zoom = grey.shape / (window[1] - window[0])
-    row, column = ((frame.centre - window[0]) * zoom - 0.5).tolist()
-    return to_canvas(compress(signal), valid, (row, column), frame.span * float(zoom.mean()))
+    return compress(signal), valid, window
 
 
 def _try_survey(view: View) -> np.void:

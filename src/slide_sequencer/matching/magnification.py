@@ -12,14 +12,17 @@ from slide_sequencer.model import Array, Work
 #: A run of sections is cut off if it shares less than this share of the usual detail with others,
 #: and belongs at another scale if it then shares more.
 CUT_OFF = 0.5
+#: It must also share this many times what it did, and with a second section more than the bend
+#: makes of any two outlines.
+CLEARLY, CHANCE = 1.5, 0.12
 #: Scales are tried in steps of this, which the bend covers; at least one step from 1.
 STEP = 1.2
 #: They are tried against this many sections, and the search ends at this many runs that stay.
 REFERENCES, FAILURES = 40, 2
 
 
-def rescaled(account: Account, work: Work) -> list[Frame] | None:
-    """Return the frames with each cut-off run at the scale at which it belongs, if any does."""
+def rescaled(account: Account, work: Work) -> Evidence | None:
+    """Return the sections with each cut-off run at the scale at which it belongs, if any does."""
     frames, detail = list(account.evidence.frames), account.worth.detail
     least = CUT_OFF * np.median(detail.highest())
     runs = np.split(account.order, np.flatnonzero(account.detail() < least) + 1)
@@ -33,7 +36,7 @@ def rescaled(account: Account, work: Work) -> list[Frame] | None:
             continue
         others = account.order[run_of[account.order] != run_of[run[0]]]
         others = others[:: 1 + len(others) // REFERENCES]
-        needed = np.maximum(least, 2 * shared[run].max())
+        needed = max(least, CLEARLY * shared[run].max())
         if scale := _scale(
             [frames[i] for i in {run[0], run[-1]}], [frames[i] for i in others], needed, work
         ):
@@ -41,7 +44,7 @@ def rescaled(account: Account, work: Work) -> list[Frame] | None:
                 frames[i] = _enlarged(frames[i], scale)
         elif (failures := failures + 1) == FAILURES:
             break
-    return frames if frames != account.evidence.frames else None
+    return Evidence(frames) if frames != account.evidence.frames else None
 
 
 def _scale(ends: list[Frame], others: list[Frame], needed: float, work: Work) -> float | None:
@@ -59,7 +62,13 @@ def _scale(ends: list[Frame], others: list[Frame], needed: float, work: Work) ->
     pairs = pairs[np.sort(np.argsort(-evidence.search(pairs, work)[..., 0].max(axis=1))[:6])]
     found: Array = evidence.compare(pairs, work)
     best = int(found["detail"].argmax())
-    if found["detail"][best] < needed:
+    second = found["detail"][pairs[:, 1] != pairs[best, 1]].max(initial=0)
+    # Scans at another magnification mostly differ in size too; without that, more is asked.
+    usual = np.median([_image_size(other) for other in others])
+    before, after = (
+        abs(np.log(_image_size(f) / usual)) for f in (ends[0], evidence.frames[pairs[best, 0]])
+    )
+    if found["detail"][best] < needed or second < CHANCE * (1 if after < before / 2 else 2.5):
         return None
     stretch = found["pose"][best, np.nanargmax(found["agreement"][best]), 3]
     octaves = np.log2(evidence.frames[pairs[best, 0]].scale / ends[0].scale / stretch)
@@ -69,6 +78,10 @@ def _scale(ends: list[Frame], others: list[Frame], needed: float, work: Work) ->
 
 def _size(frame: Frame) -> float:
     return float(max(frame.survey["radius"], 1) / frame.span)
+
+
+def _image_size(frame: Frame) -> float:
+    return max(frame.view.section.shape) / frame.span
 
 
 def _enlarged(frame: Frame, scale: float) -> Frame:

@@ -5,7 +5,8 @@ puts the two middle pieces back swapped, reversed or both, which includes the 2-
 moves of the travelling salesman problem.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -66,17 +67,48 @@ def greedy_order(sections: Array, joins: PairValues) -> Array:
     return np.array(order)
 
 
-def improve(order: Array, terms: Sequence[Term]) -> Array:
-    """Make the moves that raise an order's worth until none is left. The first term is of joins."""
-    active = np.ones(terms[0].values.count, bool)
+def unfolded(order: Array, joins: PairValues) -> Array:
+    """Draw each section towards its best partners, which merges a run that goes out and back."""
+    best = np.column_stack([np.arange(joins.count), joins.best(PARTNERS)])
+    position = np.argsort(order)
+    for _ in range(WINDOW):
+        pulls = np.clip(position[best] - position[:, None], -2 * WINDOW, 2 * WINDOW)
+        position = np.argsort(np.argsort(position + pulls.mean(axis=1), kind="stable"))
+    return np.argsort(position)
+
+
+def best_order(starts: Iterable[Sequence[int]], terms: Sequence[Term]) -> Array:
+    """Improve each start, and return the best."""
+    orders = (improve(np.array(start), terms) for start in dict.fromkeys(map(tuple, starts)))
+    return max(orders, key=partial(worth_of, terms=terms))
+
+
+def shaken(order: Array, terms: Sequence[Term]) -> Array:
+    """Improve an order after each of a few long moves that lose little, and return the best."""
+    moves = candidate_moves(order, terms[0].values)
+    moves = moves[moves[:, 2] - moves[:, 0] > WINDOW]
+    gains, orders = move_gains(order, terms, moves), [order]
+    for move in moves[
+        np.argsort(-gains, kind="stable")[: min(WEAKEST, np.sum(gains > -HOPELESS / 2))]
+    ]:
+        moved = order[origins(move[None], np.arange(len(order)))[0]]
+        orders.append(improve(moved, terms, _beside_cuts(order, move[None])))
+    return max(orders, key=partial(worth_of, terms=terms))
+
+
+def improve(order: Array, terms: Sequence[Term], changed: Array | None = None) -> Array:
+    """Make the moves that raise an order's worth until none is left. The first term is of joins.
+
+    Only moves near the `changed` sections are tried at first; by default, all.
+    """
+    changed = order if changed is None else changed
     while True:
-        moves = candidate_moves(order, terms[0].values, active[order])
+        moves = candidate_moves(order, terms[0].values, np.isin(order, changed))
         gains = move_gains(order, terms, moves)
         better = moves[np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 1e-3)]]
         if not len(better):
             return order
-        active[:] = False
-        active[order[np.clip(better[:, :3, None] + np.arange(-2, 2), 0, len(order) - 1)]] = True
+        changed = _beside_cuts(order, better)
         moved, touched = order.copy(), np.zeros(len(order), bool)
         for move in better:
             a, _, c = move[:3].tolist()
@@ -87,6 +119,10 @@ def improve(order: Array, terms: Sequence[Term]) -> Array:
         if worth_of(moved, terms) <= worth_of(order, terms):
             moved = order[origins(better[:1], np.arange(len(order)))[0]]
         order = moved
+
+
+def _beside_cuts(order: Array, moves: Array) -> Array:
+    return order[np.clip(moves[:, :3, None] + np.arange(-2, 2), 0, len(order) - 1)]
 
 
 def candidate_moves(order: Array, joins: PairValues, active: Array | bool = True) -> Array:

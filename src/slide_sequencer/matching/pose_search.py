@@ -28,6 +28,8 @@ FACE_UP, FACE_DOWN, AS_MOUNTED = range(3)
 #: Scores are computed in pieces of about this many, which stay in the processor's cache.
 PIECE = 250_000
 
+_RADII = (np.arange(RINGS, dtype="f4") + 0.5) * 1.5
+
 
 def search_images(canvas: Array, weight: Array) -> Array:
     """Return two ``(SEARCH_SIDE, SEARCH_SIDE)`` images of unit norm, to search poses on.
@@ -44,12 +46,17 @@ def search_images(canvas: Array, weight: Array) -> Array:
     return np.array([_unit(detail + more) for more in added])
 
 
-def ring_spectra(image: Array, shifts: int = 1) -> Array:
-    """Return ``(shifts, RINGS, HARMONICS, cosine and sine)`` of one of `search_images`."""
-    x, y, weights = _ring_samples()
-    samples = cv2.remap(image, x[: shifts * RINGS], y[: shifts * RINGS], cv2.INTER_LINEAR)
-    spectra = samples @ _waves(x.shape[1])
-    return spectra.reshape(shifts, RINGS, -1, 2) * weights[:, None, None]
+def ring_spectra(image: Array, *, shifted: bool = False) -> Array:
+    """Return the harmonics of a search image along rings around its centre, or around every shift.
+
+    Returns
+    -------
+    (HARMONICS, 2 * RINGS, shifts) float32 array
+        The cosine parts of all rings, then the sine parts.
+    """
+    x, y = _ring_samples(shifted)
+    samples = cv2.remap(image, x, y, cv2.INTER_LINEAR)
+    return (_waves(ANGLES).T @ samples).reshape(HARMONICS, 2 * RINGS, -1)
 
 
 def search_poses(fixed: Array, moving: Array) -> Array:
@@ -59,7 +66,7 @@ def search_poses(fixed: Array, moving: Array) -> Array:
     ----------
     fixed : (SEARCH_SIDE, SEARCH_SIDE) array
         From `search_images`.
-    moving : (K, RINGS, HARMONICS, 2) array
+    moving : (K, HARMONICS, 2 * RINGS, 1) array
         From `ring_spectra`.
 
     Returns
@@ -68,14 +75,15 @@ def search_poses(fixed: Array, moving: Array) -> Array:
         For `FACE_UP`, `FACE_DOWN` and `AS_MOUNTED`: the correlation, the angle in degrees, and the
         row and column shifts in canvas pixels.
     """
-    shifts = _shifts()
-    cos, sin = ring_spectra(fixed, len(shifts)).transpose(3, 2, 1, 0)
-    # (harmonic, cosine or sine of the rotation, moving part and ring, shift)
-    left = np.stack([np.concatenate([cos, sin], 1), np.concatenate([sin, -cos], 1)], 1)
-    # Mirroring left to right maps the angle t to pi - t.
-    mirror = ((-1.0) ** np.arange(HARMONICS)[:, None] * [1, -1]).astype("f4")
-    faces = np.stack([moving, moving * mirror], 1).reshape(-1, *moving.shape[1:])
-    right = faces.transpose(2, 0, 3, 1).reshape(HARMONICS, 1, len(faces), -1)
+    shifts, left = _shifts(), ring_spectra(fixed, shifted=True)
+    # (harmonic, section, face, ring). Mirroring left to right maps the angle t to pi - t.
+    rings = moving.reshape(-1, HARMONICS, 2, 1, RINGS) * (2 * np.pi * 1.5 / ANGLES**2 * _RADII)
+    cos, sin = rings.transpose(2, 1, 0, 3, 4)
+    mirror = (-1) ** np.arange(HARMONICS, dtype="f4")[:, None, None, None]
+    cos, sin = np.concatenate([cos, mirror * cos], 2), np.concatenate([sin, -mirror * sin], 2)
+    # (harmonic, cosine or sine of the rotation, section and face, fixed part and ring)
+    right = np.stack([np.concatenate([cos, sin], 3), np.concatenate([-sin, cos], 3)], 1)
+    right = right.reshape(HARMONICS, 2, -1, 2 * RINGS)
     waves = np.roll(_waves(ANGLES), ANGLES // 2, axis=0) / np.float32(2**0.5)
     waves[:, 0] = 1
     degrees = np.arange(ANGLES) * 360 / ANGLES - 180
@@ -84,7 +92,7 @@ def search_poses(fixed: Array, moving: Array) -> Array:
     turns = np.empty((len(moving), 3, ANGLES), "f4")
     step = max(1, PIECE // (2 * ANGLES * len(shifts)))
     for start in range(0, len(moving), step):
-        piece = right[:, :, 2 * start : 2 * (start + step)] @ left
+        piece = right[:, :, 2 * start : 2 * (start + step)] @ left[:, None]
         scores = (waves @ piece.reshape(2 * HARMONICS, -1)).reshape(ANGLES, -1, 2, len(shifts))
         best = np.concatenate([scores.max(axis=0), scores[upright, :, :1].max(axis=0)], axis=1)
         shift[start : start + step] = at = best.argmax(axis=2)
@@ -133,25 +141,23 @@ def _unit(image: Array) -> Array:
 
 @cache
 def _shifts() -> Array:
-    """Return (row, column) shifts on a hexagonal grid, a third of the finest wavelength apart."""
+    """Return (row, column) on a hexagonal grid, about a third of the finest wavelength apart."""
     steps = np.arange(-SEARCH_SIDE, SEARCH_SIDE + 1)
-    points = (steps[:, None] + steps * np.exp(1j * np.pi / 3)).ravel() * 1.5
+    points = (steps[:, None] + steps * np.exp(1j * np.pi / 3)).ravel() * 1.7
     points = points[np.argsort(np.abs(points), kind="stable")]
     points = points[np.abs(points) <= LARGEST_SHIFT * SEARCH_SIDE]
     return np.column_stack([points.imag, points.real])
 
 
 @cache
-def _ring_samples() -> tuple[Array, Array, Array]:
-    """Return the x and y of every sample around every shift, and each ring's weight."""
-    step, samples = SEARCH_SIDE / 2 / RINGS, 2 * SEARCH_SIDE
-    radii = (np.arange(RINGS) + 0.5) * step
-    turn = np.arange(samples) * 2 * np.pi / samples
-    centres = _shifts()[:, :, None, None] + (SEARCH_SIDE - 1) / 2
-    x = (centres[:, 1] + radii[:, None] * np.cos(turn)).reshape(-1, samples)
-    y = (centres[:, 0] - radii[:, None] * np.sin(turn)).reshape(-1, samples)
-    weights = np.sqrt(2 * np.pi * radii * step) / samples
-    return x.astype("f4"), y.astype("f4"), weights.astype("f4")
+def _ring_samples(shifted: bool) -> tuple[Array, Array]:
+    """Return the x and y of the samples, as ``(ANGLES, RINGS * shifts)``."""
+    rows, columns = _shifts()[: None if shifted else 1].T + (SEARCH_SIDE - 1) / 2
+    rings = np.exp(2j * np.pi * np.arange(ANGLES) / ANGLES)[:, None, None] * _RADII[:, None]
+    x, y = (
+        part.reshape(ANGLES, -1).astype("f4") for part in (columns + rings.real, rows - rings.imag)
+    )
+    return x, y
 
 
 @cache

@@ -2,20 +2,22 @@
 
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from slide_sequencer.matching.account import Account
-from slide_sequencer.matching.closer import closer
 from slide_sequencer.matching.evidence import Evidence
 from slide_sequencer.matching.exploring import first_comparisons
-from slide_sequencer.matching.framing import Frame, frame_series
+from slide_sequencer.matching.framing import frame_series
 from slide_sequencer.matching.magnification import rescaled
 from slide_sequencer.matching.stains import find_stains
-from slide_sequencer.model import Constraints, Result, SectionId, Work
+from slide_sequencer.matching.views import closer, piecewise
+from slide_sequencer.model import Constraints, InputError, Result, SectionId, Work
 
+#: The longest series that has been ordered. Memory grows by about 0.15 MB a section.
+MOST_SECTIONS = 10_000
 #: This many series stay in memory, with their canvases.
 KEPT = 2
 
@@ -62,15 +64,17 @@ class Matching:
         numbers = {name: k for k, (name, _) in enumerate(Counter(names).most_common())}
         stains = np.array([numbers[name] for name in names])
 
-        def account_for(frames: Sequence[Frame]) -> Account:
-            first = first_comparisons(Evidence(frames), stains, work)
+        def account_for(evidence: Evidence) -> Account:
+            first = first_comparisons(evidence, stains, work)
             return Account(first.settled(Constraints(), work), Constraints())
 
-        best = account_for(self.evidence.frames)
-        if frames := rescaled(best, work):
-            best = account_for(frames)
-        while frames := closer(best, work):
-            best = account_for(frames)
+        best = account_for(self.evidence)
+        if evidence := rescaled(best, work):
+            best = account_for(evidence)
+        if evidence := piecewise(best, work):
+            return account_for(evidence)
+        while evidence := closer(best, work):
+            best = account_for(evidence)
         return best
 
 
@@ -79,8 +83,19 @@ _lock = threading.Lock()
 
 
 def matching_of(result: Result, work: Work) -> Matching:
-    """Return the matching of a result's placed sections, in whatever order they lie."""
+    """Return the matching of a result's placed sections, in whatever order they lie.
+
+    Raises
+    ------
+    InputError
+        If there are too many.
+    """
     series, arrangement, settings = result.series, result.arrangement, result.settings
+    if len(arrangement.placed) > MOST_SECTIONS:
+        raise InputError(
+            f"{series.name} has {len(arrangement.placed):,} sections. At most {MOST_SECTIONS:,} "
+            "can be ordered or aligned at once."
+        )
     key = (
         frozenset((s.id, s.content, s.pixel_size, s.problem) for s in series.sections),
         frozenset(arrangement.placed),

@@ -20,10 +20,10 @@ from slide_sequencer.model import Array
 
 #: Detail is correlated in windows of this sigma, in nodes of the flow's grid.
 WINDOW = 0.6
-#: A way of lying is followed into the finest band if it agrees within this of the best.
-RIVAL = 0.08
+#: A pose is followed into the medium and the finest band if it does within this of the best.
+COARSE_RIVAL, RIVAL = 0.08, 0.06
 
-MEASURES = "detail", "edges", "layout"
+MEASURES = "detail", "edges", "layout", "coarse"
 #: What `measure` finds for a pair.
 COMPARISON = np.dtype(
     [*((name, "f4") for name in MEASURES), ("agreement", "f4", 3), ("pose", "f4", (3, 4))]
@@ -48,8 +48,9 @@ def measure(fixed: Sequence[Description], moving: Sequence[Description], starts:
         ``detail`` is the squared local correlation of the finest band after a smooth bend. It is
         averaged only where both sections have detail, so that a lost piece costs little, and its
         sign is dropped, so that stains may differ. ``edges`` is the local correlation of edge
-        orientations. ``layout`` is their correlation over the whole and before the bend, which
-        still ranks sections that lie too far apart to share detail.
+        orientations. ``layout`` is their correlation over the whole, and ``coarse`` the local
+        correlation of the coarsest band. Both are taken before the bend, and still rank sections
+        that lie too far apart to share detail.
     """
     found = np.zeros(len(moving), COMPARISON)
     found["agreement"] = np.nan
@@ -66,25 +67,31 @@ def measure(fixed: Sequence[Description], moving: Sequence[Description], starts:
     bends = np.zeros((len(each), 2, 2, GRID, GRID), "f4")
     own, other = images("coarse")
     bends = lucas_kanade(own, other, inverses, bends, (0, 0, 0, 2, 2, 2))
+    coarse = _mean(*_correlate(_moments(own, sample(other, posed_maps(inverses, bends.sum(1)))), 1))
+    rival = coarse >= _best(coarse, each) - COARSE_RIVAL
+    each, way, inverses = each[rival], way[rival], inverses[rival]
     own, other = images("medium")
-    bends = lucas_kanade(own, other, inverses, bends, (1.5, 1.5, 1))
+    bends = lucas_kanade(own, other, inverses, bends[rival], (0, 1.5, 1, 1))
     maps = posed_maps(inverses, bends.sum(axis=1))
     correlation, weight = _correlate(_moments(own, sample(other, maps)), 1)
     medium = _mean(correlation**2, weight)
     poses = nearest_poses(maps, correlation**2 * weight, way == FACE_DOWN)
+    rigid = posed_maps(_inverses(poses, way))
     own, other = images("layout")
-    layout = _layout(own, _turned(sample(other, posed_maps(_inverses(poses, way))), poses, way))
+    layout = _layout(own, _turned(sample(other, rigid), poses, way))
     agreement = (2 * medium + layout).astype("f4")
     at = np.argsort(agreement, kind="stable")  # the last assignment holds
     found["pose"][each[at], way[at]] = poses[at]
     found["agreement"][each[at], way[at]] = agreement[at]
 
-    best = np.fmax.reduce(found["agreement"], axis=1)[each]
-    rival = (agreement == found["agreement"][each, way]) & (agreement >= best - RIVAL)
-    each, way, inverses = each[rival], way[rival], inverses[rival]
+    rival = (agreement == found["agreement"][each, way]) & (
+        agreement >= _best(agreement, each) - RIVAL
+    )
+    each, way, maps = each[rival], way[rival], maps[rival]
     edges, their_edges = own[rival], other[rival]
+    own, other = images("coarse")
+    coarse = _mean(*_correlate(_moments(own, sample(other, rigid[rival])), 1))
     own, other = images("fine")
-    maps = posed_maps(inverses, lucas_kanade(own, other, inverses, bends[rival], (1,)).sum(axis=1))
     correlation, weight = _correlate(_moments(own, sample(other, maps)), WINDOW)
     shared, weight = correlation**2, np.sqrt(weight) * (weight > 0.01)
     found["pose"][each, way] = poses = nearest_poses(maps, shared * weight, way == FACE_DOWN)
@@ -94,14 +101,20 @@ def measure(fixed: Sequence[Description], moving: Sequence[Description], starts:
     moments = np.add(*(_moments(edges[..., k].copy(), laid[..., k].copy()) for k in (0, 1)))
 
     # Among rivals, the finest band takes the place of half the medium one.
-    lead, most = detail - medium[rival], np.full(len(found), -np.inf)
-    np.maximum.at(most, each, lead)
-    found["agreement"][each, way] += lead - most[each]
+    lead = detail - medium[rival]
+    found["agreement"][each, way] += lead - _best(lead, each)
     at = np.argsort(found["agreement"][each, way], kind="stable")
-    values = detail, _mean(*_correlate(moments, 1)), layout[rival]
+    values = detail, _mean(*_correlate(moments, 1)), layout[rival], coarse
     for name, value in zip(MEASURES, values, strict=True):
         found[name][each[at]] = value[at]
     return found
+
+
+def _best(values: Array, each: Array) -> Array:
+    """Return, for each start, the highest value among the starts of its pair."""
+    best = np.full(each.max() + 1, -np.inf)
+    np.maximum.at(best, each, values)
+    return best[each]
 
 
 def _inverses(poses: Array, way: Array) -> Array:

@@ -13,13 +13,18 @@ from slide_sequencer.model import Array
 
 #: Beyond this log ratio of two sections' lengths, as when a lobe is lost, the cost grows no faster.
 LEAP = 0.3
-#: A lead in less shared detail than about this may be chance.
+#: Less shared detail than about this may be chance.
 SLIGHT_DETAIL = 0.15
+#: Layout takes over in a series whose best partners share less than about this.
+NO_DETAIL = 0.06
 #: A pair that was not compared is worth this much less than the worst that its sections have.
 UNKNOWN = 10
 #: Stains that lie among each other usually take turns. That is worth this much at each join, as far
 #: as they share no detail that would tell.
-CHANGE_OF_STAIN = 20
+CHANGE_OF_STAIN = 40
+#: A series is symmetric if this share of its sections have a twin. The taper then counts this
+#: many times, since the order could be closed into a ring anywhere.
+TWINS, TWIN_TAPER = 0.6, 4
 #: Sections up to this far apart in an order are compared, and show the cost of a change of stain.
 LAGS = 3
 
@@ -68,18 +73,21 @@ class Worth:
         """All that is weighed of each compared pair.
 
         Shared detail tells close neighbours apart, and counts more the more there is of it. Edges
-        and layout still rank sections that share none. The two leads say how near a pair comes to
-        the best that one of its sections has, which a damaged section keeps.
+        and layout still rank sections that share none, and layout takes over in a series that has
+        none. The leads say how near a pair comes to the best that one of its sections has, which a
+        damaged section keeps.
         """
-        detail, edges, layout = (self.comparisons[name] for name in ("detail", "edges", "layout"))
-        best_detail, best_layout = self._to_beat(detail), self._to_beat(layout)
+        detail = self.comparisons["detail"]
         features = {
             "detail": detail**2,
-            "detail lead": (detail / (best_detail + SLIGHT_DETAIL)) ** 4,
-            "edges": -np.log(1.05 - edges),
-            "layout": layout,
-            "layout lead": ((1.05 - best_layout) / (1.05 - layout)) ** 3,
+            "detail lead": (detail / (self._to_beat(detail) + SLIGHT_DETAIL)) ** 4,
+            "edges": -np.log(1.05 - self.comparisons["edges"]),
         }
+        no_detail = np.exp(-np.median(self.detail.highest()) / NO_DETAIL)
+        features["layout without detail"] = no_detail * self.comparisons["layout"]
+        for name in ("layout", "coarse"):
+            values = self.comparisons[name]
+            features[f"{name} lead"] = ((1.05 - self._to_beat(values)) / (1.05 - values)) ** 3
         for name in ("length", "grain"):
             step = np.abs(np.diff(self.trait(name)[self.pairs])[:, 0])
             features[name] = -step * np.minimum(step / LEAP, 1) * ~self.across
@@ -127,17 +135,32 @@ class Worth:
         # An end has one join fewer, so this adds a constant and the worth of the two ends.
         inner = -weigh(fitted.END, self.end_features)
         second = self.levelled(weigh(fitted.SECOND, self.join_features), order)
-        return [
-            Term(first.plus(gains, inner)),
-            Term(second, 2),
-            *(Term(self.joins, 1, members) for members in self.tracks),
-        ]
+        others = [Term(second, 2), *(Term(self.joins, 1, members) for members in self.tracks)]
+        if self.has_twins(order):
+            # Crossing to the twin and back passes a good partner two or three places later.
+            fourth = first(np.arange(first.count), first.best(4)[:, 3])[self.pairs].mean(axis=1)
+            detour = PairValues(first.count, self.pairs, np.minimum(fourth - first.values, 0) / 2)
+            others, inner = [*others, Term(detour, 2), Term(detour, 3)], TWIN_TAPER * inner
+        return [Term(first.plus(gains, inner)), *others]
+
+    def has_twins(self, order: Array) -> bool:
+        """Return whether most sections have a distant partner better than their second neighbours.
+
+        The two halves of a sagittal series are such twins.
+        """
+        lag = self.lags(order)
+        distant, second = (self.joins.where(kept).highest() for kept in (lag > LAGS, lag == 2))
+        return not self.interleaved and bool((distant > second).mean() > TWINS)
+
+    def lags(self, order: Array) -> Array:
+        """Return how many places apart each compared pair lies in an order."""
+        return np.abs(np.diff(np.argsort(order)[self.pairs])[:, 0])
 
     def levelled(self, values: Array, order: Array, below: float = 0) -> PairValues:
         """Return `table` of values without what a pair's stains explain, at equal distance."""
         if not self.interleaved:
             return self.table(values, below)
-        lag = np.abs(np.diff(np.argsort(order)[self.pairs])[:, 0])
+        lag = self.lags(order)
         kinds = np.sort(self.stains[self.pairs]) @ [len(self.stains), 1]
         near = lag <= LAGS + 1
         seen, each = np.unique(kinds[near], return_inverse=True)

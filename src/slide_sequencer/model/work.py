@@ -42,7 +42,10 @@ class _Threads:
 
         with self._lock:
             if not self._pools:
-                self._limit.enter_context(self._libraries().limit(limits=1, user_api="blas"))
+                # Only the thread that limited OpenBLAS can lift the limit.
+                keeper = self._limit.enter_context(ThreadPoolExecutor(1))
+                limit = keeper.submit(self._libraries().limit, limits=1, user_api="blas").result()
+                self._limit.callback(keeper.submit, limit.__exit__, None, None, None)
                 self._limit.callback(cv2.setNumThreads, cv2.getNumThreads())
                 cv2.setNumThreads(1)
                 # Once it has freed a block this large, glibc reuses the memory of smaller arrays

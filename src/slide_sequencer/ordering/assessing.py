@@ -18,6 +18,10 @@ SORTED_BY_STAIN = (
     "This order follows the stains. If they alternated along the specimen, the images could not "
     "show how; check the doubtful joins where the stain changes."
 )
+TWIN_HALVES = (
+    "Most sections have a twin, as in the two halves of a sagittal series. The images cannot tell "
+    "everywhere which half a section belongs to; check the doubtful joins."
+)
 
 
 def assess(result: Result, *, work: Work | None = None) -> Result:
@@ -54,9 +58,13 @@ def assess_with_notes(
     account = matching.account(Constraints.of(arrangement, index), work)
     order = [index[section] for section in ids]
     poses, unsure = align(result, account.evidence, order, work)
-    notes = [NO_SERIES] * (not account.supported) or [SORTED_BY_STAIN] * bool(
-        account.batch_ends.any()
-    )
+    scores, notes = dict(_scores(arrangement, account, order)), []
+    if not account.supported:
+        notes.append(NO_SERIES)
+    elif account.batch_ends.any():
+        notes.append(SORTED_BY_STAIN)
+    elif account.folded or account.worth.has_twins(account.order):
+        notes += [TWIN_HALVES] * any(score.doubtful for score in scores.values())
     if unsure and account.supported:
         notes.append(
             f"{len(unsure)} of {len(ids)} sections are too symmetric to tell whether they lie "
@@ -64,7 +72,7 @@ def assess_with_notes(
         )
     assessed = replace(
         result,
-        scores=dict(_scores(arrangement, account, order)),
+        scores=scores,
         poses=poses,
         unsure_faces=frozenset(unsure),
         stains={**result.stains, **dict(zip(index, matching.found_stains(work), strict=True))},

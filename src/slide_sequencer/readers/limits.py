@@ -6,7 +6,6 @@ from slide_sequencer.model import InputError
 from slide_sequencer.readers.scene import Scene
 
 #: The longest series, in electron microscopy, have some tens of thousands of sections.
-#: Ordering keeps matrices of all pairs, which outgrow any memory beyond that.
 MAX_SECTIONS = 50_000
 #: 500,000 pixels square. A whole glass slide at 40x has a tenth of this.
 MAX_PIXELS = 250_000_000_000

@@ -1,7 +1,5 @@
 """Tell glass and scanner padding from tissue, and bring sections to one intensity scale."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
@@ -81,11 +79,11 @@ def _is_glass(grey: Array, padding: Array, glass: float) -> bool:
     """Tell glass inside padding from evenly grey tissue, as in CT, on a saturated background.
 
     Glass is a rectangle, or else nearly as light or dark as the padding, yet distinct from it;
-    unlike pale tissue, it then differs more from what lies on it than from the padding.
+    unlike pale tissue, it then differs far more from what lies on it than from the padding.
     """
     step = abs(glass - np.median(grey[padding]))
     stain = np.percentile(np.abs(grey[~padding] - glass), 98)
-    if SATURATED + GLASS_RIPPLE < step < min(PADDING_STEP, stain):
+    if SATURATED + GLASS_RIPPLE < step < min(PADDING_STEP, stain / 2.5):
         return True
     inside = (~padding).view(np.uint8)
     outlines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -106,19 +104,3 @@ def glass_lightness(grey: Array, glass: float) -> float:
     """Return where the glass lies in an image's range, from 0 (darkest) to 1 (lightest)."""
     low, high = np.percentile(grey[::2, ::2], [0.3, 99.7])
     return float((glass - low) / (high - low)) if high > low else 0.5
-
-
-def dark_tissue(lightness: Sequence[float]) -> list[bool]:
-    """Decide for each section whether its tissue is darker than its glass.
-
-    A section whose own `glass_lightness` is unclear follows the series.
-    """
-    usual = float(np.median(lightness))
-    return [(own if abs(own - 0.5) > 0.27 else usual) > 0.5 for own in lightness]
-
-
-def standardise(grey: Array, glass: float, *, dark: bool) -> Array:
-    """Return the tissue's signal: 0 on glass and about 1 in the strongest stain."""
-    signal = (glass - grey if dark else grey - glass).astype(np.float32)
-    strongest = max(float(np.percentile(signal[::2, ::2], 99.5)), GLASS_RIPPLE)
-    return np.clip(signal / np.float32(strongest), -1, 1.3)

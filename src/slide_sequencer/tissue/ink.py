@@ -48,16 +48,20 @@ def find_ink(image: Array, darkness: Array) -> Array:
     colour /= np.linalg.norm(colour) + 1e-6
     densest = max(1.6 * np.median(tissue @ colour), DENSEST_TISSUE * len(colour) ** 0.5)
     rest = density - np.clip(density @ colour, 0, densest)[..., None] * colour
-    foreign = np.einsum("ijk,ijk->ij", rest, rest) > FOREIGN_DENSITY**2 * len(colour)
+    strangeness = np.sqrt(np.einsum("ijk,ijk->ij", rest, rest) / len(colour)) / FOREIGN_DENSITY
+    foreign = strangeness > 1
+    if not foreign.any():
+        return foreign
     count, marks = cv2.connectedComponents(foreign.view("u1"))
     near, around = (cv2.dilate(marks.astype("u2"), None, iterations=k) for k in (2, 3))
     border = near == 0
     glass = np.abs(darkness) < np.median(darkness[solid]) / 3
     on_glass, length = (np.bincount(around[border & at], None, count) for at in (glass, True))
-    darkest = density.max(axis=2)[foreign] > OPAQUE_DENSITY
-    opaque = 2 * np.bincount(marks[foreign], darkest, count) > np.bincount(
-        marks[foreign], None, count
+    # A strongly stained rim is only just foreign, and ink is so throughout.
+    plainly, opaque = (
+        np.bincount(marks[foreign], np.where(test[foreign], 1, -1), count) > 0
+        for test in (strangeness > 1.5, density.max(axis=2) > OPAQUE_DENSITY)
     )
-    ink = on_glass > np.where(opaque, ON_GLASS / 3, ON_GLASS) * length
+    ink = plainly & (on_glass > np.where(opaque, ON_GLASS / 3, ON_GLASS) * length)
     ink[0] = False
     return ink[near]
