@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from napari.components import ViewerModel
 from qtpy.QtCore import QThreadPool
+from threadpoolctl import threadpool_info
 
-import slide_sequencerfrom threadpoolctl import threadpool_info
-
+import slide_sequencer
 from slide_sequencer.widgets import napari_private, screen, workbench
 from slide_sequencer.widgets.controller import controller_of
 

@@ -146,7 +146,10 @@ class Evidence:
     ) -> Array:
         """Call a function on the descriptions of `size` pairs at a time, and join the results."""
         self._prepare(sorted(set(pairs.ravel().tolist())), work)
-        columns = [*([self._held[i].description for i in side] for side in pairs.T.tolist()), *rows]
+        columns: list[Any] = [
+            *([self._held[i].description for i in side] for side in pairs.T.tolist()),
+            *rows,
+        ]
         parts = (
             [column[at : at + size] for at in range(0, len(pairs), size)] for column in columns
         )

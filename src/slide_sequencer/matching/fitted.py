@@ -2,26 +2,26 @@
 
 #: The worth of a join for each unit of `join_features`, in natural log odds.
 JOIN = {
-    "detail": 93.57,
-    "detail lead": 80.41,
-    "edges": 2.48,
-    "layout without detail": 122.49,
-    "layout lead": 5.66,
-    "coarse lead": 2.70,
-    "grain": 20.63,
-    "length": 15.45,
+    "detail": 83.43,
+    "detail lead": 113.16,
+    "edges": 2.56,
+    "layout without detail": 116.09,
+    "layout lead": 7.65,
+    "coarse lead": 3.65,
+    "grain": 32.70,
+    "length": 17.05,
 }
 #: The same for sections two places apart.
 SECOND = {
-    "length": 10.08,
+    "length": 8.94,
 }
 #: The same for each unit of `end_features` at either end of an order.
 END = {
-    "smallness": 10.12,
+    "smallness": 7.77,
 }
 #: The log odds that a join is right, for each unit of `Account.signals`.
 CONFIDENCE = {
-    "constant": -1.07,
-    "margin": 1.75,
-    "detail": -0.20,
+    "constant": -2.02,
+    "margin": 1.93,
+    "detail": -0.36,
 }

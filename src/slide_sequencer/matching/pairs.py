@@ -51,7 +51,7 @@ class PairValues:
         default = np.minimum(self.default[a], self.default[b]) + self.offset[a] + self.offset[b]
         return np.where(self._keys[at] == keys, self._values[at], default)
 
-    def where(self, kept: Array) -> "PairValues":
+    def where(self, kept: Any) -> "PairValues":
         """Return only the pairs that an ``(M,)`` mask keeps."""
         return PairValues(
             self.count, self.pairs[kept], self.values[kept], self.default, self.offset
