@@ -109,6 +109,12 @@ def test_a_folder_of_tables_is_exported(study, tmp_path, tables):
         ss.export_each(tables, "stack.ome.tif")
 
 
+def test_exports_among_the_series_are_none_of_them(study):
+    ss.order_each(study, "tables")
+    ss.export_each("tables", study / "stacks")
+    assert [each.name for each in ss.order_each(study, "tables")] == ["rat 2", "rat 10"]
+
+
 def test_work_that_was_prepared_but_not_ordered_is_ordered_from_there(study, tmp_path):
     member = Member("rat 2", tmp_path / "tables", study / "rat 2")
     result = member.open()

@@ -94,8 +94,13 @@ def in_folders(parents: Sequence[Path], home: Path) -> list[Member]:
         If there is none, or two share a name.
     """
     folders = subfolders(parents[0]) if len(parents) == 1 else list(filter(is_folder, parents))
-    # The tables may be kept among the series, in a folder that has no sections.
-    folders = [f for f in folders if not home.resolve().is_relative_to(f.resolve()) or _has_own(f)]
+    # The tables and exports may be kept among the series, in folders that have no sections.
+    folders = [
+        folder
+        for folder in folders
+        if _has_own(folder)
+        or not (list_images(folder) or home.resolve().is_relative_to(folder.resolve()))
+    ]
     if not folders:
         raise InputError(f"{parents[0]} has no subfolder, so it holds no study.")
     names = [folder.name.casefold() for folder in folders]
