@@ -11,6 +11,7 @@ from slide_sequencer.sample import shuffled_sample
 from slide_sequencer.widgets import commands, dialogs
 from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.study import StudyWidget
+from slide_sequencer.widgets.workbench import show_dock
 
 
 @pytest.fixture
@@ -49,11 +50,13 @@ def test_a_study_from_opening_to_export(viewer, parent, answer, settle, qtbot, t
         return controller_of(viewer).project
 
     viewer.show()
+    solver = show_dock(viewer, "Solver")
     answer("Each is a series")
     commands.open_paths(viewer, [parent])
     settle()
     [widget] = (w for w in viewer.window.dock_widgets.values() if isinstance(w, StudyWidget))
     assert states(widget) == ["Not ordered"] * 2
+    qtbot.waitUntil(lambda: not solver.in_front)
     widget.thickness.setValue(25)
     widget.run_button.click()
     settle()

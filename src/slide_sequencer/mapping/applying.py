@@ -181,7 +181,7 @@ def _paired(own: list[Section], others: Iterable[Section]) -> list[dict[SectionI
         ways: dict[tuple[Words, Words], dict[SectionId, list[Section]]] = defaultdict(dict)
         for other in others:
             for before, middle, after in _cuts(_words(other)):
-                if len(fitting := index.get((middle, _part(other)), ())) == 1:
+                if len(fitting := index.get((middle, _part(other)), [])) == 1:
                     ways[before, after].setdefault(fitting[0], []).append(other)
         ranked = sorted(ways.values(), key=len, reverse=True)
         if ranked and len(ways.get(((), ()), {})) == len(ranked[0]):

@@ -35,7 +35,9 @@ class OtherImages(QWidget):
             "A folder of masks, another stain or larger scans, named like the sections, "
             "to export in this order and alignment"
         )
-        self.text.textChanged.connect(self.changed)
+        # Not at each letter: the start of a path can be a whole drive to search.
+        self.text.editingFinished.connect(self.changed)
+        self.text.textChanged.connect(lambda text: text or self.changed.emit())
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.text, 1)
@@ -50,6 +52,7 @@ class OtherImages(QWidget):
     def _browse(self) -> None:
         if folder := dialogs.choose_folder(self, "Other images of the same sections", self.near):
             self.text.setText(str(folder))
+            self.changed.emit()
 
 
 def with_others(result: Result, folder: Path | None, options: dict[str, Any]) -> dict[str, Any]:

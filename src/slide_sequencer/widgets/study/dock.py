@@ -171,6 +171,8 @@ class StudyWidget(QWidget):
         try:
             self._close()
             self.current = OpenSeries(self.viewer, self._members[name], self.calibration)
+            if dock := dock_of(self):  # or the Solver would hide the list
+                dock.raise_()
         finally:
             self.series.mark_open(self.current.member.name if self.current else None)
 
