@@ -14,6 +14,9 @@ from pathlib import Path
 
 import numpy as np
 from harness import (
+    GROUPS,
+    HARD,
+    HELD_OUT,
     Targets,
     bench,
     cases,
@@ -33,25 +36,53 @@ from slide_sequencer.ordering.assessing import NO_SERIES
 from slide_sequencer.ordering.scoring import score_order
 from slide_sequencer.solvers import SOLVERS
 
-GROUPS = "core", "remounted"
 WHOLE_BRAINS = "mouse-91", "mouse-dab", "mouse-lesion", "rat-sparse"
 
 
 def shuffled(args: argparse.Namespace) -> Targets:
-    """Order the `core` and `remounted` cases, shuffled, through the command line."""
-    names = "tau", "wrong", "perfect", "flagged", "caught", "joins"
-    heading("Seed", "Mean τ", "Wrong joins", "Cases with no error", "Flagged", "Caught", "Joins")
+    """Order every case but the large ones, shuffled, through the command line; means over seeds."""
+    listed = cases(args, *GROUPS, *HARD)
+    runs = [bench(args, [*GROUPS, *HARD], command(), seed) for seed in range(args.seeds)]
+    parts = {
+        "`core` and `remounted`": [case for case in listed if case["group"] in GROUPS],
+        "`wide` and `troubled`": [case for case in listed if case["group"] in HARD],
+        "Held out": [case for case in listed if case["series"] in HELD_OUT],
+    }
+    names = "wrong", "expected", "flagged", "caught", "aside", "sure", "sure_wrong"
+    heading(
+        "Cases", "Joins", "Mean τ", *(name.replace("_", " and ").capitalize() for name in names)
+    )
     totals = []
-    for seed in range(args.seeds):
-        total = bench(args, GROUPS, command(), seed)["total"]
-        totals.append([total[name] for name in names])
-        row(seed, f"{total['tau']:.4f}", *totals[-1][1:])
-    tau, wrong, perfect, flagged, caught, joins = np.mean(totals, axis=0)
-    yield f"at most 25 wrong joins: {wrong:.1f}", wrong <= 25
-    yield f"mean τ at least 0.98: {tau:.4f}", tau >= 0.98
-    yield f"at least 16 cases with no error: {perfect:.1f}", perfect >= 16
-    yield f"85% of wrong joins flagged: {caught:.1f} of {wrong:.1f}", caught >= 0.85 * wrong
-    yield f"at most 10% of joins flagged: {flagged / joins:.1%}", flagged <= 0.1 * joins
+    for title, part in parts.items():
+        found = [run[case["name"]] for run in runs for case in part]
+        total = {name: sum(one[name] for one in found) / args.seeds for name in ("n", *names)}
+        total |= {"joins": total["n"] - len(part), "tau": np.mean([one["tau"] for one in found])}
+        row(
+            title, round(total["joins"]), f"{total['tau']:.3f}", *(f"{total[n]:.1f}" for n in names)
+        )
+        totals.append(total)
+    print()
+    heading("Case", "Sections", "τ", "Wrong joins", "Flagged", "Caught")
+    for case in listed:
+        n, tau, *counts = (
+            np.mean([run[case["name"]][name] for run in runs])
+            for name in ("n", "tau", "wrong", "flagged", "caught")
+        )
+        if counts[0]:
+            row(f"`{case['name']}`", round(n), f"{tau:.3f}", *(f"{count:.1f}" for count in counts))
+    easy, hard, _ = totals
+    both = {name: easy[name] + hard[name] for name in names}
+    yield "`core` and `remounted`: at most 10 wrong joins", easy["wrong"] <= 10
+    yield "`wide` and `troubled`: at most 45 wrong joins", hard["wrong"] <= 45
+    yield "their mean τ is at least 0.98", hard["tau"] >= 0.98
+    yield "90% of their wrong joins are flagged", hard["caught"] >= 0.9 * hard["wrong"]
+    yield "at most 10% of their joins are flagged", hard["flagged"] <= 0.1 * hard["joins"]
+    yield "no good section is set aside", not both["aside"]
+    yield (
+        "wrong joins are within a third of those expected",
+        abs(both["expected"] / both["wrong"] - 1) <= 1 / 3,
+    )
+    yield "at most 1 sure join in 300 is wrong", 300 * both["sure_wrong"] <= both["sure"]
 
 
 def large(args: argparse.Namespace) -> Targets:

@@ -15,6 +15,7 @@ import numpy as np
 Targets = Iterator[tuple[str, bool]]
 """What an experiment yields: each of its targets, and whether that was met."""
 
+GROUPS, HARD = ("core", "remounted"), ("wide", "troubled")
 #: Series of the corpus that no weight or constant was chosen on.
 HELD_OUT = "embryo-volume", "fly-volume", "iguana", "mouse-2channel", "mouse-brightfield"
 PROGRAM = str(Path(sys.executable).with_name("slide-sequencer"))

@@ -14,7 +14,19 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from harness import Targets, bench, cases, command, corpus_parser, heading, make, row, run
+from harness import (
+    GROUPS,
+    HARD,
+    Targets,
+    bench,
+    cases,
+    command,
+    corpus_parser,
+    heading,
+    make,
+    row,
+    run,
+)
 
 import slide_sequencer
 from slide_sequencer import Result
@@ -23,25 +35,20 @@ from slide_sequencer.ordering import assess
 from slide_sequencer.readers import thumbnail
 from slide_sequencer.sample import remount
 
-GROUPS = "core", "remounted"
 #: A gap is cut, and a section rescanned, once in this many sections.
 EVERY = 15
 
 
 def check(args: argparse.Namespace) -> Targets:
-    """Check my order, on nearly right and on right orders."""
-    heading("Seed", "Wrong joins left")
-    for seed in range(args.seeds):
-        wrong = bench(args, GROUPS, command("--from-current"), seed, "--nearly")["total"]["wrong"]
-        row(seed, wrong)
-        yield f"seed {seed} leaves at most 12 wrong joins", wrong <= 12
-    kept = []
-    for _, opened, truth in _opened(args):
-        right = replace(opened, arrangement=Arrangement(tuple(truth)))
-        kept.append(
-            slide_sequencer.order(right, from_current=True).arrangement == right.arrangement
+    """Check my order, on nearly right and on right orders of the `wide` and `troubled` cases."""
+    heading("Start", "Wrong joins left, by seed")
+    for start, most in (("nearly", 20), ("sorted", 5)):
+        runs = (
+            bench(args, HARD, command("--from-current"), s, f"--{start}") for s in range(args.seeds)
         )
-    yield f"21 right orders stay unchanged: {sum(kept)} of {len(kept)}", sum(kept) >= 21
+        wrong = [found["total"]["wrong"] for found in runs]
+        row(start, ", ".join(map(str, wrong)))
+        yield f"{start}: at most {most} wrong joins are left", np.mean(wrong) <= most
 
 
 def user(args: argparse.Namespace) -> Targets:

@@ -10,7 +10,7 @@ from slide_sequencer.solvers.base import Parameters, Problem, Solution, Solver
 
 #: When an order is checked, each of its joins is worth this share of the usual margin more than the
 #: images say, and at least this much in log odds.
-TRUST, LEAST_TRUST = 0.2, 8.0
+TRUST, LEAST_TRUST = 0.3, 8.0
 
 
 def match(problem: Problem, *, from_current: bool = False) -> Solution:
