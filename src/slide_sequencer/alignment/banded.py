@@ -13,7 +13,7 @@ def solve_banded(bands: Array, forces: Array) -> Array:
     Parameters
     ----------
     bands : (N, B, ...) array
-        ``bands[i, k]`` is the matrix's entry in row ``i`` and column ``i + k``.
+        ``bands[i, k]`` is the matrix's entry in row ``i`` and column ``i + k``, or 0 beyond it.
     forces : (N, ...) array
         The right-hand sides, which may be complex.
     """
