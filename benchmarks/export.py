@@ -38,25 +38,32 @@ GROWTH_CASES, MOST_GROWTH = ((40, 0), (40, 5), (40, 45), (40, 90), (4, 45)), 5.5
 EXPORT = "import sys, slide_sequencer; slide_sequencer.export(*sys.argv[1:])"
 
 
-def make_sections(folder: Path, count: int, side: int) -> None:
-    """Write enlarged sample sections with a camera's noise, which compress as scans do."""
+def make_sections(folder: Path, count: int, side: int, *, mounted: bool = False) -> None:
+    """Write enlarged sample sections with a camera's noise, which compress as scans do.
+
+    If `mounted`, they are neighbours, and each is turned by some degrees and squeezed.
+    """
     import cv2
 
     from slide_sequencer.sample import sample_sections
 
-    noise = np.random.default_rng(0).integers(0, 4, (TILE, TILE, 3), np.uint8)
+    rng = np.random.default_rng(0)
+    noise = rng.integers(0, 4, (TILE, TILE, 3), np.uint8)
 
     def tiles(section: np.ndarray):
-        scale = side / len(section)
+        middle = (len(section) / 2,) * 2
+        pose = cv2.getRotationMatrix2D(middle, mounted * rng.uniform(-10, 10), 1)
+        pose[0] *= 1 + mounted * rng.normal(0, 0.02)
         for top in range(0, side, TILE):
             for left in range(0, side, TILE):
-                matrix = np.array([[scale, 0, -left], [0, scale, -top]])
+                matrix = pose * side / len(section) - [[0, 0, left], [0, 0, top]]
                 tile = cv2.warpAffine(
                     section, matrix, (TILE, TILE), borderMode=cv2.BORDER_REPLICATE
                 )
                 yield cv2.subtract(tile, noise)
 
-    for index, section in enumerate(sample_sections(count)):
+    spare = 20 * mounted
+    for index, section in enumerate(sample_sections(count + 2 * spare)[spare:][:count]):
         path = folder / f"{index:04}.tif"
         tifffile.imwrite(path, tiles(section), shape=(side, side, 3), dtype="u1", **TIFF_OPTIONS)
 

@@ -7,11 +7,14 @@ from hypothesis import strategies as st
 from napari.components import ViewerModel
 from scipy import ndimage
 
-from slide_sequencer.model import Pose, Result, edits
+from slide_sequencer.model import Fit, JoinScore, Pose, Result, Warp, edits
+from slide_sequencer.plugin import coats
 from slide_sequencer.plugin.tracker import tracker_of
 from slide_sequencer.project import Project
 from slide_sequencer.readers import read_series
 from slide_sequencer.readers.split import split_result
+from slide_sequencer.saving.drawings import SavedCoat
+from slide_sequencer.stack import Stack
 
 SPOT = 12, 15
 
@@ -29,6 +32,18 @@ def align(project, angle=30):
     poses = {s: Pose(angle * i, i % 2 == 1, i, -2 * i) for i, s in enumerate(placed, 1)}
     project.take_scores(project.result, replace(project.result, poses=poses))
     project.update_settings(aligned=True)
+
+
+def warp(project, seed=0):
+    align(project)
+    rng, result = np.random.default_rng(seed), project.result
+    offsets = {s: 0.06 + rng.normal(0, 0.015, (4, 4, 2)) for s in result.arrangement.placed}
+    warps = {section: Warp.from_offsets((0, 0, 1, 1), own) for section, own in offsets.items()}
+    scores = dict.fromkeys(result.arrangement.joins, JoinScore(1, False))
+    project.take_scores(result, replace(result, scores=scores))
+    project.take_fit(Fit(result.inputs, result.settings.stiffness, warps, {}))
+    project.update_settings(elastic=True)
+    assert project.result.shown_warps
 
 
 def value_under(image, layer, point):
@@ -49,6 +64,7 @@ CHANGES = {
     "turn": lambda p: p.commit("Edit", edits.turn(p.arrangement, 37, [0])),
     "mirror": lambda p: p.commit("Edit", edits.mirror(p.arrangement)),
     "align": align,
+    "warp": warp,
     "unalign": lambda p: p.update_settings(aligned=False),
     "calibrate": lambda p: p.update_settings(pixel_size=0.7, thickness=30.0),
     "undo": Project.undo,
@@ -85,9 +101,34 @@ def test_drawings_stay_on_their_sections_and_come_back_whole(spotted, names):
     project.update_settings(aligned=False)
     np.testing.assert_array_equal(labels.data, spotted)
     by_value = np.argsort(points.features["value"])
-    np.testing.assert_allclose(points.data[by_value], vertices, atol=1e-9)
+    np.testing.assert_allclose(points.data[by_value], vertices, atol=1e-4)
     by_value = np.argsort(shapes.features["value"])
     np.testing.assert_allclose(np.array(shapes.data)[by_value], lines, atol=1e-3)
+
+
+def test_what_is_drawn_on_a_warped_stack_follows_and_is_saved(model, show, spotted):
+    project = show(spotted)
+    warp(project)
+    image = model.layers[0]
+    shown = np.asarray(image.data[0] if image.multiscale else image.data)
+    painted = (shown == shown.max(axis=(1, 2), keepdims=True)).astype(int)
+    labels = model.add_labels(painted.copy())
+    points = model.add_points([np.argwhere(painted[2:3]).mean(axis=0) + np.array([2, 0, 0])])
+    warp(project, seed=1)
+    assert value_under(image, points, points.data[0]) == 30
+    assert value_under(labels, points, points.data[0]) == 1
+    project.update_settings(aligned=False)
+    assert labels.data[:, *SPOT].all()
+    assert spotted[labels.data > 0].all()
+    np.testing.assert_allclose(points.data[0, 1:], SPOT, atol=0.5)
+    warp(project)
+    np.testing.assert_array_equal(labels.data, painted)
+
+    [coat] = coats.repainted(
+        (), painted[2], Stack(project.result).transform(project.result.sections[2].id)
+    )
+    assert coat.warp
+    assert SavedCoat.of(coat).coat == coat
 
 
 def test_paint_in_two_poses_is_exact_in_each(model, show, spotted):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from slide_sequencer.model import Channel, HandPose, Pose, Result, Section, Settings
+from slide_sequencer.model import Channel, Fit, HandPose, Pose, Result, Section, Settings, Warp
 from slide_sequencer.readers import read_series
 from slide_sequencer.stack import Stack, drawing
 from slide_sequencer.stack.display import channel_display
@@ -40,6 +40,25 @@ def test_sections_are_centred_on_their_own_background():
     assert stack.shape == (2, 41, 40, 1)
     np.testing.assert_array_equal(stack.read(0)[..., 0], expected)
     np.testing.assert_array_equal(stack.read(1)[..., 0], large)
+
+
+@pytest.mark.parametrize("level", [0, 1])
+def test_a_warped_section_is_whole_and_where_its_transform_says(level, monkeypatch):
+    monkeypatch.setattr(drawing, "BLOCK_SIDE", 100)
+    ramps = np.moveaxis(np.indices((501, 640), np.float32), 0, 2) + 1000
+    result = posed(opened([ramps], channel_axis=-1), Pose(20, True, 5, 9))
+    warp = Warp.from_offsets((0, 0, 1, 1), np.random.default_rng(0).normal(0, 0.006, (9, 9, 2)))
+    fit = Fit(result.inputs, 1, {result.sections[0].id: warp}, {})
+    stack = Stack(replace(result, fit=fit, settings=Settings(aligned=True, elastic=True)))
+    plane = stack.read(0, level)
+    pixels = (np.moveaxis(np.indices(plane.shape[:2]), 0, 2) + 0.5) * 2**level - 0.5
+    expected = stack.transform(result.sections[0].id).inverse(pixels)
+    inside = ((expected > 2) & (expected < (497, 636))).all(axis=2)
+    assert np.abs(plane - 1000 - expected)[inside].max() < 0.25
+    assert expected[inside].min() < 3
+    assert (expected[inside].max(axis=0) > (496, 635)).all()
+    part = slice(77, 190), slice(31, 260)
+    np.testing.assert_allclose(stack.read(0, level, part), plane[part], atol=0.1)
 
 
 def test_a_gap_is_blank_in_the_colour_of_the_glass():

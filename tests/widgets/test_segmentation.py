@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 
-from slide_sequencer.model import MaskSettings, Pose, edits
+from slide_sequencer.model import Fit, JoinScore, MaskSettings, Pose, Warp, edits
 from slide_sequencer.plugin.mask_layer import ADDED, ERASED, TISSUE
 from slide_sequencer.readers.masks import tissue_masks
 from slide_sequencer.sample import sample_sections
@@ -106,6 +106,31 @@ def test_the_mask_lies_on_the_tissue_in_any_pose(viewer, open_series, widget, re
     tissue = stack.data_to_world((0, *np.argwhere(plane < 150).mean(axis=0)))[1:]
     masked = mask.data_to_world(np.argwhere(mask.data == TISSUE).mean(axis=0))
     assert masked == pytest.approx(tissue, abs=2.5)
+
+
+def test_the_mask_and_its_strokes_follow_a_warp(viewer, open_series, widget, rest):
+    image = np.full((200, 200), 230, np.uint8)
+    image[60:120, 80:150] = 80
+    project = open_series([image, image])
+    rest()
+    result, order = project.result, project.arrangement.order
+    warps = dict.fromkeys(order, Warp.from_offsets((0, 0, 1, 1), np.full((2, 2, 2), 0.1)))
+    settings = replace(result.settings, aligned=True, elastic=True, labels=False)
+    scores = dict.fromkeys(result.arrangement.joins, JoinScore(1, False))
+    found = {"poses": dict.fromkeys(order, Pose()), "scores": scores, "assessed_for": None}
+    project.commit(
+        "Warp", replace(result, settings=settings, fit=Fit(result.inputs, 1, warps, {}), **found)
+    )
+    rest()
+    stack, mask = viewer.layers
+    plane = np.asarray((stack.data[0] if stack.multiscale else stack.data)[project.current])
+    tissue = stack.data_to_world((0, *np.argwhere(plane < 150).mean(axis=0)))[1:]
+    masked = mask.data_to_world(np.argwhere(mask.data == TISSUE).mean(axis=0))
+    assert masked == pytest.approx(tissue, abs=1.5)
+    mask.paint((70, 100), ERASED)
+    widget.masks.overlay.commit()
+    edit = project.arrangement.masks[order[project.current]]
+    assert np.argwhere(edit.strokes((200, 200)) < 0).mean(axis=0) == pytest.approx((90, 120), abs=1)
 
 
 def test_a_stroke_of_the_mouse_is_one_undo_step(viewer, project, widget, click, rest, xdotool):

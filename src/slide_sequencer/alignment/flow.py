@@ -27,9 +27,11 @@ from slide_sequencer.matching.framing import Frame
 from slide_sequencer.model import Array
 
 #: What it costs to bend: this for one half wave across the grid, times this power of their number.
-BENDING, POWER = 1e-7, 6
-#: Steps at the coarsest level, the next, and so on; the last number holds for all the rest.
-STEPS = 4, 3, 3, 2
+BENDING, POWER = 1.2e-6, 4
+#: A level with fewer pixels along a cell than this is stiffer in proportion, as it sees less.
+LOOSE_CELL = 16
+#: Steps at the coarsest level, and at each other.
+FIRST_STEPS, STEPS = 4, 3
 #: Conjugate gradients within a step.
 ROUNDS = 12
 #: No correlation counts as closer to 1 than this, since anatomy differs even between neighbours.
@@ -63,7 +65,7 @@ class Pair(NamedTuple):
     landmarks : (K, 2) complex array
         The same spots on both grids.
     stiffness
-        Bends are taken to be this many times smaller than usual.
+        A factor on what it costs to bend.
     """
 
     first: Frame
@@ -87,11 +89,12 @@ def _measure(first: Pyramid, second: Pyramid, pair: Pair) -> tuple[Array, ...]:
     cells = [2**k for k in range(finest.bit_length()) if 1.3 * 2**k < finest] + [finest]
     modes, field = np.zeros((2, MODES, MODES), "f4"), np.zeros((2, GRID, GRID), "f4")
     marks, marked = _landmark_springs(pair)
-    cost = np.where(WAVES > 1, BENDING * pair.stiffness**2 * WAVES**POWER, 1e-4).astype("f4")
     summary = []
     for at, cell in enumerate(cells):
+        bending = BENDING * pair.stiffness * max(1, LOOSE_CELL / cell)
+        cost = np.where(WAVES > 1, bending * WAVES**POWER, 1e-4).astype("f4")
         own, other = first.level(cell), second.level(cell)
-        for _ in range(STEPS[min(at, len(STEPS) - 1)]):
+        for _ in range(STEPS if at else FIRST_STEPS):
             laid = _laid(other, moved(pair.start, NODES + field[0] + 1j * field[1]))
             springs, pull, alike = _springs(own, laid)
             force = to_modes(pull + marked - _times(marks, field)) - cost * modes

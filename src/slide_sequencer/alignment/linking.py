@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from slide_sequencer.alignment.fields import GRID, NODES, from_modes, moved, sample
-from slide_sequencer.alignment.flow import FLOW, Pair, measure_flows
+from slide_sequencer.alignment.flow import FLOW, NEVER_SAME, Pair, measure_flows
 from slide_sequencer.alignment.mounting import Links
 from slide_sequencer.alignment.pyramid import cell_size
 from slide_sequencer.matching.framing import Frame
@@ -42,6 +43,7 @@ class Layout:
     def __init__(self, result: Result, frames: Sequence[Frame]) -> None:
         self.frames, self._result = frames, result
         self._places = {frame.view.section.id: at for at, frame in enumerate(frames)}
+        self.stains = [result.stain(section) for section in self._places]
         upright, maps = result.arrangement.orientation.inverse(), []
         for frame in frames:
             section, cell = frame.view.section, cell_size(frame)
@@ -108,7 +110,7 @@ class Flows:
     def links(self, fields: Array) -> Links:
         """Return the flows on the stack's grid, given the distortions found so far."""
         shifts, both, alike = self._carried(fields, "both", "alike")
-        alike /= self.usual[:, None, None]
+        alike = _odds(alike) / self.usual[:, None, None]
         for at, pair in enumerate(self.pairs):
             if len(pair.landmarks):  # The user vouches for these.
                 alike[at] = np.maximum(alike[at], 1)
@@ -141,9 +143,12 @@ def link(layout: Layout, work: Work) -> Flows:
     pairs = [layout.pair(a, b) for a, b in ends]
     records = _measured(pairs, work)
     both, alike = (records[name].astype("f4") for name in ("both", "alike"))
-    likeness = (both * alike).sum(axis=(1, 2)) / (both.sum(axis=(1, 2)) + 1)
-    around = [np.median(likeness[max(at - AROUND, 0) : at + AROUND + 1]) for at in joins]
-    usual = np.maximum(around, LEAST_LIKENESS).astype("f4")
+    likeness = (both * _odds(alike)).sum(axis=(1, 2)) / (both.sum(axis=(1, 2)) + 1)
+    # Two stains share less than one, and are no worse for it.
+    mixed = np.array([a != b for a, b in pairwise(layout.stains)])
+    around = (np.abs(joins - at) <= AROUND for at in joins)
+    medians = [np.median(likeness[near & (mixed == mixed[at])]) for at, near in enumerate(around)]
+    usual = np.maximum(medians, LEAST_LIKENESS).astype("f4")
     weak = likeness < WEAK * usual
     bridged = np.flatnonzero(weak[:-1] & weak[1:])
     bridges = [layout.pair(a, a + 2) for a in bridged]
@@ -154,6 +159,11 @@ def link(layout: Layout, work: Work) -> Flows:
         np.concatenate([records, _measured(bridges, work)]),
         np.r_[usual, usual[bridged]],
     )
+
+
+def _odds(alike: Array) -> Array:
+    """Return the likeness, which unlike a correlation still tells good neighbours from the best."""
+    return alike / (1 + NEVER_SAME - alike)
 
 
 def _measured(pairs: list[Pair], work: Work) -> Array:

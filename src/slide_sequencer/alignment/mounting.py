@@ -33,9 +33,9 @@ NOISE = 0.1
 BANDS = (5, 4.0), (np.inf, 2.0)
 #: A link whose sections are this much as alike as usual tells as much as knowing no distortion.
 #: Its weight goes with this power of their likeness.
-HALF_TRUST, TRUST_POWER = 0.35, 6
-#: A link is loosened if it strains the filter this many times as much as usual.
-STRAIN = 4
+HALF_TRUST, TRUST_POWER = 0.45, 6
+#: Likeness varies more within a link than between links, so there it counts this many times.
+LOCAL = 2
 #: A variance that holds a section in place, in squared cells.
 HELD = 1e-9
 
@@ -66,38 +66,43 @@ def distortions(links: Links, stiffness: float, held: Array) -> Array:
     Parameters
     ----------
     stiffness
-        Divides the variance that the distortions seem to have.
+        Above 1, distortions are taken to be this many times smaller than they seem. Below, they
+        are taken to be larger, but only by its root, since that soon warps anatomy away.
     held : (N, 3) bool array
         Whether the user has fixed each section's shift and turn, its scale, and all the rest.
     """
     ends, shifts, both, alike = links
     trust = (both * alike).sum(axis=(1, 2)) / (both.sum(axis=(1, 2)) + 1)
-    joins = len(held) - 1
-    shapes, amounts = _affine(shifts, smooth((both * alike.clip(0, 1)).mean(axis=0), 2))
-    rest, found = (
-        shifts - np.tensordot(amounts, shapes, 1),
-        np.zeros((len(held), *NODES.shape), "c8"),
-    )
-    weights = np.minimum(trust, 1)[:, None] ** 2 * np.ones(3)
+    tissue = both * np.minimum(alike, 1)
+    doubt = _doubt(trust)
+    softness = 1 / (stiffness * max(stiffness, 1))
+
+    def filtered(values: Array, weights: Array, doubt: Array, held: Array) -> Array:
+        joins = len(held) - 1
+        variances = _variances(values[:joins], (weights / (1 + doubt))[:joins]) * (softness, 1, 1)
+        return _filter(ends, values, doubt, variances, held)
+
+    found = np.zeros((len(held), *NODES.shape), "c8")
+    shapes, amounts = _affine(shifts, smooth(tissue.mean(axis=0), 2))
     for part, fixed in ((np.s_[:3], held[:, [0, 0, 0]]), (np.s_[3:], held[:, [1, 2, 2]])):
         # The neighbours come to a locked section, but not to one that was moved among them.
-        free = ~(fixed & ~held[:, 2:])[ends].any(axis=1)
-        values = amounts[:, part] * free
-        variances = _variances(values[:joins], weights[:joins]) / (stiffness, 1, 1)
-        filtered = _filter(ends, values, trust[:, None] * free, variances, fixed)
-        found += np.tensordot(filtered, shapes[part], 1)
-    weights = both * np.minimum(alike, 1) * np.minimum(trust, 1)[:, None, None] ** 2
+        cut = (fixed & ~held[:, 2:])[ends].any(axis=1)
+        values = filtered(amounts[:, part], ~cut, doubt[:, None] + cut * _doubt(0), fixed)
+        found += np.tensordot(values, shapes[part], 1)
+    rest = shifts - np.tensordot(amounts, shapes, 1)
     for waves, reach in BANDS:
         band = from_modes(to_modes(rest) / (1 + (WAVES / waves) ** 4)).astype("c8")
         rest = rest - band
-        # Where the sections share nothing, the field only continues what is around.
-        local = (smooth(both * alike, reach) + 0.01 * trust[:, None, None]) / (
-            smooth(both, reach) + 0.02
-        )
-        variances = _variances(band[:joins], weights[:joins]) / (stiffness, 1, 1)
-        local = np.minimum(local, 1.5 * trust[:, None, None])
-        found += _filter(ends, band, local, variances, held[:, 2, None, None])
+        # Where the sections share nothing, the flow only continues what is around.
+        around = smooth(both * alike, reach) + 0.01 * trust[:, None, None]
+        local = doubt[:, None, None] + _doubt(LOCAL * around / (smooth(both, reach) + 0.02))
+        found += filtered(band, tissue, local, held[:, 2, None, None])
     return found
+
+
+def _doubt(trust: Array | float) -> Array:
+    """Return the variance of a link's error, over that of distortion and motion together."""
+    return (HALF_TRUST / np.maximum(trust, 0.02)) ** TRUST_POWER
 
 
 def _affine(shifts: Array, weight: Array) -> tuple[Array, Array]:
@@ -132,37 +137,27 @@ def _variances(values: Array, weights: Array) -> Array:
     return found * (1, 1, NOISE)
 
 
-def _filter(ends: Array, values: Array, trust: Array, variances: Array, held: Array) -> Array:
+def _filter(ends: Array, values: Array, doubt: Array, variances: Array, held: Array) -> Array:
     """Return the likeliest distortion of each section, for each column of `values` by itself."""
     distortion, motion, noise = variances
+    joins, lags = len(held) - 1, ends[:, 1] - ends[:, 0]
     # The unknowns are each section's distortion and each join's motion, in turn.
-    count, lags = 2 * len(held) - 1, ends[:, 1] - ends[:, 0]
-    prior = np.zeros((count, 2 * lags.max() + 1, *values.shape[1:]))
-    prior[::2, 0] = 1 / np.where(held, HELD, distortion)
+    bands = np.zeros(
+        (2 * joins + 1, 2 * lags.max() + 1, *np.broadcast_shapes(doubt.shape[1:], held.shape[1:]))
+    )
+    forces = np.zeros((2 * joins + 1, *values.shape[1:]), np.result_type(values, float))
     pull = 1 / (motion * (1 - STEADY**2))
-    prior[1::2, 0] = 1 / motion
-    prior[1:-2:2, 0] += pull * STEADY**2
-    prior[3::2, 0] += pull - 1 / motion
-    prior[1:-2:2, 2] = -pull * STEADY
-    doubt = noise + (distortion + motion) * (HALF_TRUST / np.maximum(trust, 1e-3)) ** TRUST_POWER
-    each = np.s_[:, *(None,) * (values.ndim - 1)]
-    doubt = doubt + (lags[each] - 1) * (noise / NOISE + motion)
-    terms = {1: ((0, -1), (1, 1), (2, 1)), 2: ((0, -1), (1, 1), (3, 1), (4, 1))}
-
-    def solve(doubt: Array) -> tuple[Array, Array]:
-        bands, forces = (
-            prior.copy(),
-            np.zeros((count, *values.shape[1:]), np.result_type(values, float)),
-        )
-        for lag in np.unique(lags).tolist():
-            rows, weight = 2 * ends[lags == lag, 0], 1 / doubt[lags == lag]
-            for k, (i, sign) in enumerate(terms[lag]):
-                forces[rows + i] += sign * weight * values[lags == lag]
-                for j, other in terms[lag][k:]:
-                    bands[rows + i, j - i] += sign * other * weight
-        found = solve_banded(bands, forces)
-        joins = len(held) - 1
-        misses = values[:joins] - (found[2::2] - found[:-1:2] + found[1::2])
-        return found[::2], misses / doubt[:joins]
-
-    return solve(doubt)[0]
+    bands[::2, 0], bands[1::2, 0] = 1 / np.where(held, HELD, distortion), 1 / motion
+    bands[1:-2:2, 0] += pull * STEADY**2
+    bands[3::2, 0] += pull * STEADY**2
+    bands[1:-2:2, 2] = -pull * STEADY
+    errors = noise + (distortion + motion) * doubt
+    errors[joins:] += noise / NOISE + motion
+    for lag in np.unique(lags).tolist():
+        rows, weight = 2 * ends[lags == lag, 0], 1 / errors[lags == lag]
+        terms = [(0, -1), *((i, 1) for i in range(1, 2 * lag, 2)), (2 * lag, 1)]
+        for k, (i, sign) in enumerate(terms):
+            forces[rows + i] += sign * weight * values[lags == lag]
+            for j, other in terms[k:]:
+                bands[rows + i, j - i] += sign * other * weight
+    return solve_banded(bands, forces)[::2]

@@ -12,7 +12,7 @@ from slide_sequencer.tissue.background import to_grey
 #: The grid spans this many times a section's canvas, which cuts the largest sections.
 MARGIN = 1.1
 #: The pixels along a cell: at least this many at the finest level, and at most that many.
-LEAST_CELL, MOST_CELL = 4, 64
+LEAST_CELL, MOST_CELL = 4, 32
 #: A section is first read with up to this many, which most series never go beyond.
 FIRST_CELL = 8
 #: The sigmas of a level's band, in its pixels.
@@ -63,7 +63,7 @@ class Pyramid:
         image, window = _read(
             section,
             found["window"],
-            min(GRID * MOST_CELL, max(1, round(1.25 * side * size.max() / span))),
+            min(2048, max(1, round(1.25 * side * size.max() / span))),
         )
         grey = to_grey(image, rgb=section.rgb, channel=channel)
         shown = 1 - np.unpackbits(found["hidden"]).reshape(SIDE, SIDE)

@@ -22,7 +22,7 @@ MOST_WASTE = 3
 LEAST_BYTES = 2**20
 #: A warp is evaluated at this many points across, and at least at every so many pixels, and is
 #: interpolated in between.
-WARP_POINTS, WIDEST_STEP = 192, 32
+WARP_POINTS, WIDEST_STEP = 192, 16
 
 Sampler = Callable[..., Array]
 """Resamples a part of the section into a block, given OpenCV's interpolation and border."""

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import QObject, QPointF, QSize
 
-from slide_sequencer.model import InputError, MaskSettings, Pose, Result, Settings
+from slide_sequencer.model import InputError, MaskSettings, Pose, Result, Settings, Warp
 from slide_sequencer.readers import read_series, thumbnail
 from slide_sequencer.stack import Stack
 from slide_sequencer.widgets.segmentation.gallery import Gallery
@@ -30,6 +30,18 @@ def test_memory_is_bounded_and_recent_pictures_stay(owner, result, qtbot):
         assert load(thumbnails, section, qtbot).image.width() == 128
     assert thumbnails.bytes_held == 3 * one
     assert all(thumbnails.get(section, 100) for section in result.sections[3:6])
+
+
+def test_a_picture_is_warped_and_the_last_one_shows_meanwhile(owner, result, qtbot):
+    thumbnails, section = Thumbnails(owner), result.sections[0]
+    plain = shown = load(thumbnails, section, qtbot)
+    for pixels in (8, 16):
+        warp = Warp.from_offsets((0, 0, 1, 1), np.full((2, 2, 2), pixels / 128))
+        with qtbot.waitSignal(thumbnails.ready):
+            assert thumbnails.get(section, 100, warp) is shown
+        shown = thumbnails.get(section, 100, warp)
+        assert shown.image.copy(0, 0, 90, 90) == plain.image.copy(pixels, pixels, 90, 90)
+    assert thumbnails.bytes_held == 2 * plain.image.sizeInBytes()
 
 
 def test_reading_is_off_the_gui_thread_and_a_bad_file_is_read_once(owner, result, qtbot):
