@@ -4,10 +4,9 @@ import cv2
 import numpy as np
 
 from slide_sequencer.alignment.fields import GRID
-from slide_sequencer.matching.canvas import SIDE, blur, compress, quantile, resize
-from slide_sequencer.matching.framing import Frame, _read
+from slide_sequencer.matching.canvas import blur, quantile, resize
+from slide_sequencer.matching.framing import LARGEST_READ, Frame, read_signal
 from slide_sequencer.model import Array
-from slide_sequencer.tissue.background import to_grey
 
 #: The grid spans this many times a section's canvas, which cuts the largest sections.
 MARGIN = 1.1
@@ -58,23 +57,8 @@ class Pyramid:
 
     def _read(self, side: int) -> None:
         frame, span = self._frame, GRID * cell_size(self._frame)
-        (section, channel, _), found = frame.view, frame.survey
-        size = found["window"][1] - found["window"][0]
-        image, window = _read(
-            section,
-            found["window"],
-            min(2048, max(1, round(1.25 * side * size.max() / span))),
-        )
-        grey = to_grey(image, rgb=section.rgb, channel=channel)
-        shown = 1 - np.unpackbits(found["hidden"]).reshape(SIDE, SIDE)
-        valid = cv2.resize(shown, grey.shape[::-1], interpolation=cv2.INTER_NEAREST).astype("f4")
-        signal = (grey - found["glass"]) * valid * ((-1 if frame.dark else 1) / found["level"])
-        if not valid.all():
-            blurred = [
-                cv2.blur(image, (max(grey.shape) // 16 + 1,) * 2) for image in (signal, valid)
-            ]
-            signal += (1 - valid) * blurred[0] / (blurred[1] + 0.05)
-        signal = compress(signal)
+        size = np.ptp(frame.survey["window"], axis=0).max()
+        signal, valid, window = read_signal(frame, min(LARGEST_READ, 1.25 * side * size / span))
         zoom = side / span * (window[1] - window[0]) / signal.shape
         shift = (window[0] - frame.centre) * side / span + (side - 1 + zoom) / 2
         matrix, square = np.array([[zoom[1], 0, shift[1]], [0, zoom[0], shift[0]]]), (side, side)
