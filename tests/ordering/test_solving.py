@@ -1,9 +1,13 @@
+import gc
+import weakref
 from dataclasses import replace
 from itertools import pairwise
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from skimage import data
 
 from slide_sequencer.model import Cancelled, InputError, MaskEdit, Work, join_of
@@ -229,3 +233,38 @@ def test_too_many_sections_are_refused_before_any_is_read(case, monkeypatch):
     with pytest.raises(InputError, match=r"30 sections\. At most 29"):
         solve(case.result, work=Work(progress=lambda *step: steps.append(step)))
     assert steps == []
+
+
+def test_nothing_keeps_the_sections_of_a_series_that_is_gone(sections, case_of):
+    case = case_of(sections[:5])
+    section = weakref.ref(solve(case.result).sections[0])
+    del case
+    gc.collect()
+    assert section() is None
+
+
+@settings(max_examples=25)
+@given(st.data())
+def test_any_few_images_and_decisions_give_a_whole_order(sections, case_of, data):
+    odd = [np.zeros((1, 1)), np.full((40, 40), np.nan), np.eye(3, 300), np.eye(50, dtype="u1")]
+    kinds = [*sections[4:14], *(255 - image for image in sections[5:13]), *odd]
+    picks = data.draw(st.lists(st.integers(0, len(kinds) - 1), min_size=2, max_size=12))
+    case = case_of([kinds[pick] for pick in picks])
+    order = case.result.arrangement.placed
+    arrangement = replace(
+        case.result.arrangement,
+        confirmed=data.draw(st.frozensets(st.sampled_from(case.result.arrangement.joins))),
+        first=data.draw(st.sampled_from([None, order[0]])),
+        last=data.draw(st.sampled_from([None, order[-1]])),
+        stains=data.draw(st.dictionaries(st.sampled_from(order), st.sampled_from("abc"))),
+    )
+    start = replace(case.result, arrangement=arrangement)
+    solved = solve(start, from_current=data.draw(st.booleans()))
+    assert sorted([*solved.arrangement.placed, *solved.arrangement.aside]) == sorted(order)
+    assert solved.arrangement.confirmed == arrangement.confirmed
+    assert (solved.arrangement.first, solved.arrangement.last) == (
+        arrangement.first,
+        arrangement.last,
+    )
+    assert all(0 <= score.confidence <= 1 for score in solved.scores.values())
+    assert np.isfinite([pose.matrix for pose in solved.poses.values()]).all()

@@ -1,6 +1,7 @@
 """Account for the sections of a result, at the scale that tells its neighbours apart."""
 
 import threading
+import weakref
 from collections import Counter, OrderedDict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from slide_sequencer.model import Constraints, InputError, Result, SectionId, Wo
 
 #: The longest series that has been ordered. Memory grows by about 0.15 MB a section.
 MOST_SECTIONS = 10_000
-#: This many series stay in memory, with their canvases.
+#: This many selections of sections stay in memory, with their canvases.
 KEPT = 2
 
 
@@ -97,7 +98,9 @@ def matching_of(result: Result, work: Work) -> Matching:
             "can be ordered or aligned at once."
         )
     key = (
-        frozenset((s.id, s.content, s.pixel_size, s.problem) for s in series.sections),
+        frozenset(
+            (s.id, s.content, s.pixel_size, series.scale(s), s.problem) for s in series.sections
+        ),
         frozenset(arrangement.placed),
         frozenset(arrangement.masks.items()),
         frozenset(arrangement.stains.items()),
@@ -111,9 +114,10 @@ def matching_of(result: Result, work: Work) -> Matching:
         evidence = Evidence([frames[s] for s in arrangement.placed if s in frames])
         unreadable = {s: causes[s] for s in arrangement.placed if s in causes}
         matching = Matching(evidence, unreadable, arrangement.stains)
+        weakref.finalize(series, _recent.pop, key, None)  # so that its files close with it
     with _lock:
+        _recent.pop(key, None)
         _recent[key] = matching
-        _recent.move_to_end(key)
         while len(_recent) > KEPT:
             _recent.popitem(last=False)
     return matching
