@@ -27,7 +27,7 @@ class HogParameters(Parameters):
     align: Literal["auto", "always", "never"] = Field(
         "auto",
         title="Pre-align",
-        description="Lay each section on a template of its most similar sections first, as the "
+        description="Lay each section on its most similar section first, as the "
         "paper always does. 'auto' keeps the images as they are if their trees are then more "
         "like paths.",
     )
