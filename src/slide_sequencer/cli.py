@@ -286,11 +286,12 @@ def _parse_export(words: list[str]) -> argparse.Namespace:
 
 
 def _crop(text: str) -> tuple[int, ...]:
+    from slide_sequencer.stack.volume import parse_crop
+
     try:
-        x, y, width, height = map(int, text.split(","))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"'{text}' is not four whole numbers, X,Y,W,H") from None
-    return x, y, width, height
+        return parse_crop(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _export(options: argparse.Namespace) -> int | None:

@@ -4,7 +4,7 @@ import math
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from slide_sequencer.exports import notes
 from slide_sequencer.exports.destination import Destination
@@ -14,6 +14,9 @@ from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.saving.paths import protect_sources
 from slide_sequencer.stack import Stack
 from slide_sequencer.stack.volume import Crop
+
+if TYPE_CHECKING:
+    from slide_sequencer.stack.surfaces import Surface
 
 #: What the options do that not every format `takes`.
 OPTIONS = {
@@ -43,6 +46,8 @@ class Export:
         As in `find_cleaning`.
     crop, stain
         As in `Stack`.
+    surface
+        For a mesh, one to write in place of the tissue's, such as a label's.
     apply
         A folder with other images of the sections, to export in their place.
 
@@ -76,6 +81,7 @@ class Export:
         even: bool = False,
         crop: Crop | None = None,
         stain: str | None = None,
+        surface: "Surface | None" = None,
         apply: str | os.PathLike[str] | None = None,
     ) -> None:
         self.out = Path(out).expanduser().absolute()
@@ -87,6 +93,7 @@ class Export:
         self._writer = FORMATS[self.format].writer
         self._destination = Destination(self.out, self.format)
         self.table, self.record = self._destination.table, self._destination.record
+        self._surface = surface
         self._cleaning = {"tissue_only": tissue_only, "even": even}
         self._part: dict[str, Any] = {"crop": crop, "stain": stain}
         for name, value in (self._cleaning | self._part).items():
@@ -148,7 +155,7 @@ class Export:
         with destination.replacing(
             result, lambda files: record_text(self.stack, self.format, self.notes, files)
         ) as temporary:
-            output = Output(temporary, self.out.name, self.compression, self.notes)
+            output = Output(temporary, self.out.name, self.compression, self.notes, self._surface)
             self._writer.write(self.stack, output, work)
             work.report("Finishing", 1, 1)  # The last chance to cancel.
             destination.check(result, overwrite=overwrite)

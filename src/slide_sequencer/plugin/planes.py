@@ -13,6 +13,7 @@ from slide_sequencer.model import Array, InputError
 from slide_sequencer.plugin.messages import warn
 from slide_sequencer.project import Project
 from slide_sequencer.stack import Stack
+from slide_sequencer.stack.reconstruction import Reconstruction
 
 TileReader = Callable[[Stack, int, int, range, range], Array | None]
 """Takes the arguments of `read_tile`, and returns None to leave the reading to it."""
@@ -24,13 +25,13 @@ class Planes:
     Attributes
     ----------
     volume
-        Returns, while the viewer is in 3-D, a reduced copy to stand in for the coarsest level.
+        Returns, in 3-D and in a cut, a reduced copy to stand in for the coarsest level.
     """
 
     def __init__(self, project: Project) -> None:
         self.project = project
         self.stack = Stack(project.result)
-        self.volume: Callable[[], Array | None] = lambda: None
+        self.volume: Callable[[], Array | Reconstruction | None] = lambda: None
         self._unreadable: set[str | None] = set()
         self._reader: TileReader | None = None
         # napari asks each channel's layer for the tile in view and then for a thumbnail.
@@ -93,7 +94,7 @@ class Level:
         return math.prod(self.shape)
 
     @property
-    def _volume(self) -> Array | None:
+    def _volume(self) -> Array | Reconstruction | None:
         return self.planes.volume() if self.level == self.planes.level_count - 1 else None
 
     def __len__(self) -> int:

@@ -120,6 +120,7 @@ class Tracker:
         pause
             Called between the slow parts, to let a window draw.
         """
+        self.viewer.dims.order = tuple(range(self.viewer.dims.ndim))
         self.viewer.dims.ndisplay = 2
         self._reviewing = True
         try:

@@ -12,15 +12,18 @@ from psygnal import Signal
 
 from slide_sequencer.model import Array
 from slide_sequencer.plugin.calibration import Sizes, resize_layers
+from slide_sequencer.plugin.figure import Figure, Sight
 from slide_sequencer.plugin.followers import Followers
 from slide_sequencer.plugin.geometry import Geometry
 from slide_sequencer.plugin.layers import drawing_data, layer_data, make_layer
 from slide_sequencer.plugin.looks import layer_looks, with_colormap, with_name
 from slide_sequencer.plugin.messages import notify
 from slide_sequencer.plugin.planes import Planes, planes_of
-from slide_sequencer.plugin.volume import Runner, Volume
+from slide_sequencer.plugin.volume import Runner
 from slide_sequencer.stack import Stack
 
+#: A specimen fills little of the box around it, so the 3-D view comes this much closer.
+CLOSER = 1.3
 #: What the plugin's layer takes over from the layer that it replaces.
 DISPLAY_SETTINGS = ("blending", "colormap", "contrast_limits", "gamma", "opacity", "visible")
 
@@ -46,7 +49,6 @@ class SeriesView:
         self, viewer: ViewerModel, planes: Planes, run: Runner, originals: Sequence[Image] = ()
     ) -> None:
         self._viewer = weakref.ref(viewer)
-        self._run = run
         self.project = planes.project
         self.originals = list(originals)
         self.replaced = False
@@ -55,13 +57,15 @@ class SeriesView:
         self._hidden: list[Layer] = []
         self._borrowing = False
         self._own_sizes = Sizes.of(next((k for k in originals if k.ndim == 3), None))
+        self.figure = Figure(self, run)
         self._take(planes)
-        self.project.changed.connect(self._update)
+        self.project.changed.connect(self.update)
         self.project.drawings_added.connect(self._show_drawings)
-        viewer.dims.events.ndisplay.connect(self._change_display)
-        # Ahead of the other layers, one of which may fail to change its display.
-        viewer.dims.events.ndisplay.connect(self._read_volume, position="first")
-        self._read_volume()
+        for event in (viewer.dims.events.ndisplay, viewer.dims.events.order):
+            event.connect(self._change_display, position="last")
+            # Ahead of the other layers, one of which may fail to change its display.
+            event.connect(self.figure.prepare, position="first")
+        self.figure.prepare()
 
     @property
     def viewer(self) -> ViewerModel:
@@ -88,11 +92,17 @@ class SeriesView:
 
     def close(self) -> None:
         """Stop following the project."""
-        self.project.changed.disconnect(self._update)
+        self.project.changed.disconnect(self.update)
         self.project.drawings_added.disconnect(self._show_drawings)
-        self.viewer.dims.events.ndisplay.disconnect(self._change_display)
-        self.viewer.dims.events.ndisplay.disconnect(self._read_volume)
+        for event in (self.viewer.dims.events.ndisplay, self.viewer.dims.events.order):
+            event.disconnect(self._change_display)
+            event.disconnect(self.figure.prepare)
+        self.figure.forget()
         self.planes.volume = lambda: None
+
+    def sizes(self, *, in_3d: bool = False) -> Sizes:
+        """Return the size of a voxel, as `Sizes.calibrated` does."""
+        return self._own_sizes.calibrated(self.planes.stack, in_3d=in_3d)
 
     def keep_drawings(self, run: Runner, *, last: bool = False) -> None:
         """Give the project the drawings in the layers; the arguments are as in `snapshot`."""
@@ -113,6 +123,7 @@ class SeriesView:
         for layer in self.layers:
             layer.events.name.connect(self._read_look)
             layer.events.colormap.connect(self._read_look)
+            layer.events.rendering.connect(self.figure.refresh)
 
     def set_hidden(self, hidden: bool) -> None:
         """Hide the series and what is drawn on it, or show again what that hid."""
@@ -144,6 +155,8 @@ class SeriesView:
         if not self._hidden:
             # napari can fit some of its layers only if they have all its axes.
             self.viewer.fit_to_view(layers=self.layers if self.viewer.dims.ndim == 3 else None)
+            if self.figure.sight is Sight.VOLUME and not self.provisional:
+                self.viewer.scene.camera.zoom *= CLOSER
 
     def read_slider(self) -> None:
         """Make the plane under the z slider the project's current one."""
@@ -183,8 +196,7 @@ class SeriesView:
 
     def _take(self, planes: Planes) -> None:
         self.planes = planes
-        self._volume = Volume(self._run, self._show_volume)
-        planes.volume = self._shown_volume
+        planes.volume = self.figure.volume
 
     def _read_look(self, event: Any) -> None:
         """Take a new name or colour from the first layer of its channel; others are copies."""
@@ -218,17 +230,22 @@ class SeriesView:
             layers.append(layer)
         layers.selection = selected.intersection(layers)
 
-    def _update(self) -> None:
-        result, old, new = self.project.result, self.planes.stack, Stack(self.project.result)
+    def update(self) -> None:
+        """Bring the layers up to date with the project and the `figure`."""
+        result, old = self.project.result, self.planes.stack
+        new = self.figure.stack(result)
         before, after = Geometry(old), Geometry(new)
         moved = before.keys != after.keys or not before.posed_like(after)
         sized = old.pixel_size != new.pixel_size or old.spacing != new.spacing
-        untouched = not (self.project.undo_label or result.settings.aligned)
+        untouched = not (self.project.undo_label or result.settings.aligned or self.figure.alters)
         untouched &= not (result.settings.pixel_size or result.settings.thickness)
         swap = bool(self.originals) and untouched != self.provisional
         rebuild = old.pixel_type != new.pixel_type
-        if not (moved or sized or swap or rebuild):
+        altered = old.order != new.order or old.cleaning != new.cleaning
+        self.figure.surfaces.review()
+        if not (moved or sized or swap or rebuild or altered):
             self.planes.stack = new
+            self.figure.refresh()
             return
         with self._changing():
             frame = self.frame
@@ -237,11 +254,12 @@ class SeriesView:
                     notify(f"Part of “{layer.name}” is hidden until its section is back.")
             sizes = Sizes.of(frame)
             if swap and untouched:
+                self.figure.forget()
                 self._replace(self.originals)
                 self.replaced = False
                 self._take(Planes(self.project))
             elif swap or (rebuild and not self.provisional):
-                self._rebuild()
+                self._rebuild(new)
             else:
                 self._show(new)
             if old.shape[1:3] != new.shape[1:3] and frame:
@@ -255,7 +273,7 @@ class SeriesView:
             if not (self.provisional or sliced):
                 for layer in self.layers:
                     layer.refresh()
-        self._read_volume()
+        self.figure.refresh()
         self.layers_changed.emit()
 
     def _show(self, stack: Stack) -> None:
@@ -265,15 +283,17 @@ class SeriesView:
             if len(layer.data) != self.planes.level_count:
                 level = min(layer.data_level, self.planes.level_count - 1)
                 layer.data = self.planes.levels(layer.data[0].channel)
-                layer.data_level = level
+                layer.data_level = len(layer.data) - 1 if self.figure.deep else level
             layer.scale = layer.scale  # The one way to have napari measure a hidden layer again.
 
-    def _rebuild(self) -> None:
+    def _rebuild(self, stack: Stack) -> None:
         """Replace the layers with new ones, which keep their looks if the channels are as many."""
         shown, frame, planes = self.layers, self.frame, Planes(self.project)
-        described = layer_data(planes)
+        described, planes.stack = layer_data(planes), stack
         for index, (_, options, _) in enumerate(described if frame else ()):
             options |= {name: getattr(frame, name) for name in ("scale", "translate", "units")}
+            if self.figure.sight in (Sight.CUT_DOWN, Sight.CUT_ACROSS):
+                options["locked_data_level"] = planes.level_count - 1
             if self.provisional and len(shown) == len(described):
                 options |= {name: getattr(shown[index], name) for name in DISPLAY_SETTINGS}
                 options |= {"name": shown[index].name, "affine": shown[index].affine}
@@ -281,6 +301,7 @@ class SeriesView:
                     options["rendering"] = shown[index].rendering
         layers = [Image(data, **options) for data, options, _ in described]
         self.planes.volume = lambda: None
+        self.figure.forget()
         self._take(planes)
         self._replace(layers, shown)
         self.replaced = True
@@ -298,45 +319,32 @@ class SeriesView:
 
     def _calibrate(self, before: Sizes) -> None:
         """Give the layers their sizes; the followers still fit a stack with those of `before`."""
-        frame, in_3d = self.frame, self.viewer.dims.ndisplay == 3
+        frame = self.frame
         if frame is None:
             return
         wanted = now = Sizes.of(frame)
         if not self.provisional:
-            wanted = self._own_sizes.calibrated(self.planes.stack, in_3d=in_3d)
+            wanted = self.sizes(in_3d=self.figure.deep)
         if self._borrowing:
             wanted = wanted._replace(units=now.units)
         resize_layers(self.layers, now, wanted)
         resize_layers(self.followers.layers, before, wanted)
-        shown = slice(-self.viewer.dims.ndisplay, None)
+        resize_layers(self.figure.surfaces.layers, before, wanted)
+        shown = slice(0 if self.figure.deep else 1, None)
         if not np.allclose(wanted.scale[shown], before.scale[shown]):
             self.fit_camera()
 
     def _keep_centred(self, growth: Array) -> None:
-        camera = self.viewer.scene.camera
-        camera.center = np.add(camera.center, (0, *growth / 2))
+        camera, shift = self.viewer.scene.camera, np.array([0, *growth / 2])
+        camera.center = np.add(camera.center, shift[list(self.figure.sight.value[0])])
 
     def _change_display(self) -> None:
+        if self.busy or not self.figure.settle():
+            return
         with self._changing():
             self._calibrate(Sizes.of(self.frame))
             self.move_slider()
-        if self.viewer.dims.ndisplay == 3 and not self.provisional and not self._hidden:
-            self.fit_camera()
-            own, stack = self._own_sizes, self.planes.stack
-            if own.calibrated(stack) != own.calibrated(stack, in_3d=True):
-                notify("Depth is not to scale until the pixel size and thickness are entered.")
+        self.fit_camera()
+        if self.figure.deep and not self._hidden and self.sizes() != self.sizes(in_3d=True):
+            notify("Depth is not to scale until the pixel size and thickness are entered.")
         self.layers_changed.emit()
-
-    def _read_volume(self) -> None:
-        if self.viewer.dims.ndisplay == 3 and not self.provisional:
-            self._volume.update(self.planes.stack)
-        else:
-            self._volume.forget()
-
-    def _shown_volume(self) -> Array | None:
-        viewer = self._viewer()  # A layer can outlive it.
-        return self._volume.get(self.planes.stack) if viewer and viewer.dims.ndisplay == 3 else None
-
-    def _show_volume(self) -> None:
-        for layer in self.layers if self.planes.volume() is not None else ():
-            layer.refresh()

@@ -1,12 +1,12 @@
 """The tissue masks of a series, with the user's settings and brush strokes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
-from slide_sequencer.model import Array, InputError, MaskEdit, MaskSettings, Result, Section, Work
+from slide_sequencer.model import Array, InputError, Result, Section, Work
 from slide_sequencer.readers.cache import MEGABYTE, MemoryCache
 from slide_sequencer.readers.display import preview, preview_shape
 from slide_sequencer.tissue.background import to_grey
@@ -34,34 +34,24 @@ def tissue_masks(
     list of (M, N) bool arrays
         Each on the grid of its section's `preview`.
     """
-    return [tissue.copy() for tissue, _ in graded_masks(result, sections, work=work)]
-
-
-def graded_masks(
-    result: Result, sections: Sequence[Section] | None = None, *, work: Work | None = None
-) -> Iterator[Array]:
-    """Find `tissue_and_faint` for each section, and unpack one (2, M, N) array at a time."""
     sections = result.sections if sections is None else sections
-    edits = [result.arrangement.masks.get(section.id) for section in sections]
-    channels = [result.series.channel_in(section, result.settings.channel) for section in sections]
-    settings, usual = result.settings.mask, series_polarity(result)
-    keys = [
-        (section.content, settings, usual, channel, edit)
-        for section, channel, edit in zip(sections, channels, edits, strict=True)
-    ]
-    packed = [_masks.find(key) for key in keys]
-    if missing := [index for index, bits in enumerate(packed) if bits is None]:
-        found = (work or Work()).map(
-            "Finding tissue",
-            partial(_packed_mask, settings, usual),
-            *([each[index] for index in missing] for each in (sections, channels, edits)),
-        )
-        for index, bits in zip(missing, found, strict=True):
-            packed[index] = _masks.get(keys[index], bits.view)
-    return (
-        np.unpackbits(np.asarray(bits), axis=2, count=preview_shape(section)[1]).view(bool)
-        for section, bits in zip(sections, packed, strict=True)
-    )
+    find = partial(graded_mask, result, series_polarity(result))
+    # On threads whatever the executor, as the masks are kept in this process.
+    threads = Work(progress=work.progress if work else None)
+    return threads.map("Finding tissue", lambda section: find(section)[0].copy(), sections)
+
+
+def graded_mask(result: Result, usual: Polarity, section: Section) -> Array:
+    """Return `tissue_and_faint` of a section, given the `series_polarity`."""
+    settings, edit = result.settings.mask, result.arrangement.masks.get(section.id)
+    channel = result.series.channel_in(section, result.settings.channel)
+
+    def find() -> Array:
+        masks = tissue_and_faint(_grey(section, channel), settings, usual=usual, edit=edit)
+        return np.packbits(masks, axis=2)
+
+    bits = _masks.get((section.content, settings, usual, channel, edit), find)
+    return np.unpackbits(bits, axis=2, count=preview_shape(section)[1]).view(bool)
 
 
 def series_polarity(result: Result) -> Polarity:
@@ -83,14 +73,3 @@ def series_polarity(result: Result) -> Polarity:
 
 def _grey(section: Section, channel: int | None) -> Array:
     return to_grey(preview(section), rgb=section.rgb, channel=channel)
-
-
-def _packed_mask(
-    settings: MaskSettings,
-    usual: Polarity,
-    section: Section,
-    channel: int | None,
-    edit: MaskEdit | None,
-) -> Array:
-    masks = tissue_and_faint(_grey(section, channel), settings, usual=usual, edit=edit)
-    return np.packbits(masks, axis=2)

@@ -34,8 +34,8 @@ class Reconstruction:
     ground : (channels,) array
     edge
         The pixels over which the tissue fades into the ground.
-    smoothing
-        The positions over which the outline is smoothed along the stack.
+    smoothing, softness
+        The positions over which the outline, and the values, are smoothed along the stack.
     """
 
     values: Array
@@ -47,6 +47,7 @@ class Reconstruction:
     ground: Array | float = 0
     edge: float = 1
     smoothing: float = 0
+    softness: float = 0
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -57,7 +58,10 @@ class Reconstruction:
         """Read with an integer or a slice for each of the first axes."""
         planes, rows, columns, channels = (*key, *[slice(None)] * 4)[:4]
         wanted = np.arange(self.planes)[planes]
-        values = self.values[:, rows, columns]
+        one = not isinstance(channels, slice)
+        channels = slice(channels, channels + 1 or None) if one else channels
+        values, labels = self.values[:, rows, columns, channels], self.labels[channels]
+        ground = np.broadcast_to(self.ground, len(self.labels))[channels].astype(np.float32)
         block = np.empty((wanted.size, *values.shape[1:]), values.dtype)
         step = CHUNK // max(1, values[0].size) + 1
         for start in range(0, wanted.size, step):
@@ -66,13 +70,13 @@ class Reconstruction:
             if self.distances is not None:
                 distance = blend(self._outline_weights[some], self.distances[:, rows, columns])
                 cover = (distance / self.edge + 0.5).clip(0, 1)[..., None]
-                mixed = (mixed - self.ground) * cover + self.ground
-            if any(self.labels):
+                mixed = (mixed - ground) * cover + ground
+            if any(labels):
                 mixed, nearest = cast(mixed, block.dtype), self._value_weights[some].argmax(axis=1)
-                block[start : start + step] = np.where(self.labels, values[nearest], mixed)
+                block[start : start + step] = np.where(labels, values[nearest], mixed)
             else:
                 block[start : start + step] = cast(mixed, block.dtype)
-        return block.reshape(wanted.shape + block.shape[1:])[..., channels]
+        return block.reshape(wanted.shape + block.shape[1:])[..., 0 if one else slice(None)]
 
     @cached_property
     def _wanted(self) -> Array:
@@ -80,8 +84,7 @@ class Reconstruction:
 
     @cached_property
     def _value_weights(self) -> Array:
-        step = len(self.depths) / self.planes
-        return blending(self.depths, self._wanted, self.length / self.planes / 2 * (step > 1))
+        return blending(self.depths, self._wanted, self.softness)
 
     @cached_property
     def _outline_weights(self) -> Array:

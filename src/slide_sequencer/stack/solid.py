@@ -42,6 +42,15 @@ def close_ends(distances: Array) -> None:
             distances[at] = -np.abs(distances[beside].max(axis=0)) - 1e-3
 
 
+def without_spikes(distances: Array) -> Array:
+    """Return (P, M, N) distances with each inner plane the median of it and its neighbours."""
+    medians = distances.copy()
+    for at in range(1, len(distances) - 1):
+        before, own, after = distances[at - 1 : at + 2]
+        medians[at] = own.clip(np.minimum(before, after), np.maximum(before, after))
+    return medians
+
+
 def blending(known: Array, wanted: Array, width: float = 0) -> Array:
     """Return the (W, K) weights that interpolate planes linearly, and then smooth them.
 

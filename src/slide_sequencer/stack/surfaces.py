@@ -1,5 +1,6 @@
 """Closed surfaces around the tissue and around labels, and the volumes within them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -119,6 +120,14 @@ def label_surfaces(stack: Stack, labels: Array, *, work: Work | None = None) -> 
     values = sorted(boxes)
     found = zip(values, each(work, "Outlining", surface, values), strict=True)
     return {value: surface for value, surface in found if len(surface.faces)}
+
+
+def joined(surfaces: Sequence[Surface]) -> Surface:
+    """Return surfaces of one stack as the pieces of one."""
+    starts = np.cumsum([0, *(len(surface.vertices) for surface in surfaces[:-1])])
+    faces = [surface.faces + start for surface, start in zip(surfaces, starts, strict=True)]
+    vertices = np.concatenate([surface.vertices for surface in surfaces])
+    return Surface(vertices, np.concatenate(faces), surfaces[0].voxel)
 
 
 def _mesh(distances: Array, depths: Array, smoothing: float) -> tuple[Array, Array]:

@@ -15,13 +15,14 @@ from slide_sequencer.model import Array, InputError, Result, Section, SectionId,
 from slide_sequencer.readers import preview
 from slide_sequencer.readers.cache import MEGABYTE, MemoryCache
 from slide_sequencer.readers.display import preview_shape
-from slide_sequencer.readers.masks import graded_masks, series_polarity
+from slide_sequencer.readers.masks import graded_mask, series_polarity
 from slide_sequencer.stack.cleaning import Cleaning, Packed, Treatment
 from slide_sequencer.stack.grids import onto_section, onto_stack
 from slide_sequencer.stack.volume import Stack
 from slide_sequencer.tissue import staining
 from slide_sequencer.tissue.background import find_padding, to_grey
 from slide_sequencer.tissue.ink import find_ink
+from slide_sequencer.tissue.mask import Polarity
 from slide_sequencer.tissue.neighbours import REACH, Seen, agreed_tissue, testimony
 
 T = TypeVar("T")
@@ -173,12 +174,12 @@ def each(work: Work, step: str, function: Callable[..., T], items: Sequence[obje
     return [outcome for run in done for outcome in run]
 
 
-def _polarity(result: Result) -> str:
+def _polarity(result: Result) -> Polarity:
     chosen = result.settings.mask.polarity
     return series_polarity(result) if chosen == "auto" else chosen
 
 
-def _look(stack: Stack, polarity: str, lenient: bool, section: Section) -> Packed | None:
+def _look(stack: Stack, polarity: Polarity, lenient: bool, section: Section) -> Packed | None:
     """Return `Seen` on the grid of a section's preview, or None if it cannot be read."""
     result = stack.result
 
@@ -186,7 +187,7 @@ def _look(stack: Stack, polarity: str, lenient: bool, section: Section) -> Packe
         if all(stack.labels_in(section)):
             labelled = (preview(section) != stack.padding(section)).any(axis=2)
             return _packed(labelled * np.uint8(Seen.TISSUE))
-        ((tissue, faint),) = graded_masks(result, [section])
+        tissue, faint = graded_mask(result, polarity, section)
         flags = tissue * np.uint8(Seen.TISSUE) | faint * np.uint8(Seen.FAINT)
         if polarity == "dark" and section.dtype == np.uint8 and stack.is_light(section):
             grey = to_grey(image := preview(section), rgb=section.rgb)
@@ -213,7 +214,7 @@ def _measure(stack: Stack, section: Section, tissue: Packed, on_glass: bool) -> 
         if glass is None or (light and glass[0].min() <= 0):
             # A medium may be as dark as the tissue, and would then not set it off.
             blank = image.max(axis=(0, 1)) if light else dark
-            return np.array([*staining.mean_and_contrast(image, mask), blank])
+            return np.array([*staining.median_and_contrast(image, mask), blank])
         strength = staining.strength(image, mask, glass, absorbs=light)
         return np.array([glass[0], strength, glass[0] if light else dark, glass[1]])
 
@@ -228,7 +229,7 @@ def _tones(measures: list[_Measure], positions: Array, glass: Array) -> list[sta
     if measures[0].on_glass:
         new = np.broadcast_to(glass, zeros.shape)
     else:
-        new = np.transpose([staining.trend(positions, means) for means in zeros.T])
+        new = np.transpose([staining.trend(positions, middles) for middles in zeros.T])
     absorbs = measures[0].on_glass and measures[0].light
     rows = zip(zeros.tolist(), new.tolist(), gains.tolist(), strict=True)
     return [staining.Tone(tuple(a), tuple(b), tuple(gain), absorbs) for a, b, gain in rows]

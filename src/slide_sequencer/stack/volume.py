@@ -333,6 +333,15 @@ class Stack:
         return 2 * bounds.reshape(-1, 2).max(axis=0)
 
 
+def parse_crop(text: str) -> Crop:
+    """Read ``X,Y,W,H``, or raise `InputError`."""
+    try:
+        x, y, width, height = map(int, text.split(","))
+    except ValueError:
+        raise InputError(f"The region '{text}' is not four whole numbers, X,Y,W,H.") from None
+    return x, y, width, height
+
+
 def stains_in(result: Result) -> list[str]:
     """Return the names of the stains in a stack, the commonest first."""
     counts = Counter(filter(None, map(result.stain, result.arrangement.placed)))

@@ -85,11 +85,11 @@ def strength(image: Array, tissue: Array, glass: Array, *, absorbs: bool) -> Arr
     return np.where((plain > spread / 2) & (signal > 0), signal, np.nan)
 
 
-def mean_and_contrast(image: Array, tissue: Array) -> Array:
+def median_and_contrast(image: Array, tissue: Array) -> Array:
     """Return both for each channel, as (2, C), for tissue that has no glass to be compared to."""
     values = _samples(image, tissue if tissue.any() else ~tissue)
-    contrast = values.std(axis=0)
-    return np.array([values.mean(axis=0), np.where(contrast > 0, contrast, np.nan)])
+    low, middle, high = np.percentile(values, [100 * TRIM, 50, 100 * (1 - TRIM)], axis=0)
+    return np.array([middle, np.where(high > low, high - low, np.nan)])
 
 
 def gains(positions: Array, strengths: Array) -> Array:

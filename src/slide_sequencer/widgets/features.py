@@ -25,9 +25,12 @@ from slide_sequencer.solvers.published.hog import central_region, hog_picture
 from slide_sequencer.solvers.published.hog_distances import SMALLEST_CELL
 from slide_sequencer.solvers.published.shape import FEATURES
 from slide_sequencer.solvers.published.shapes import section_shapes
+from slide_sequencer.stack import Stack
+from slide_sequencer.stack.survey import tissue_areas
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.export.quick import export_as
 from slide_sequencer.widgets.worker import Latest
 
 if TYPE_CHECKING:
@@ -47,15 +50,19 @@ class ShapeTable(QAbstractTableModel):
         super().__init__()
         self.sections: tuple[SectionId, ...] = ()
         self._rows: list[list[str]] = []
+        self._unit = ""
 
-    def fill(self, result: Result, shapes: Array) -> None:
-        """Show the (N, 4) features of a result's sections."""
+    def fill(self, result: Result, shapes: Array, areas: Array) -> None:
+        """Show the (N, 4) features of a result's sections, and their areas in stack pixels."""
         self.beginResetModel()
+        self._unit, texts = _in_units(areas, Stack(result).pixel_size)
         self.sections = result.arrangement.placed
         positions = (at for at, entry in enumerate(result.arrangement.order, 1) if entry)
         self._rows = [
-            [str(position), section.name, *(f"{value:.3f}" for value in values)]
-            for position, section, values in zip(positions, result.sections, shapes, strict=True)
+            [str(position), section.name, *(f"{value:.3f}" for value in values), area]
+            for position, section, values, area in zip(
+                positions, result.sections, shapes, texts, strict=True
+            )
         ]
         self.endResetModel()
 
@@ -63,7 +70,7 @@ class ShapeTable(QAbstractTableModel):
         return len(self._rows)
 
     def columnCount(self, parent: QModelIndex = _ROOT) -> int:
-        return 1 + len(FEATURES)
+        return 2 + len(FEATURES)
 
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         shown = role == Qt.ItemDataRole.DisplayRole
@@ -72,7 +79,7 @@ class ShapeTable(QAbstractTableModel):
     def headerData(self, at: int, side: Qt.Orientation, role: int = 0) -> Any:
         if side == Qt.Orientation.Vertical:
             return self._rows[at][0] if role == Qt.ItemDataRole.DisplayRole else None
-        name, meaning = [("Section", ""), *FEATURES.items()][at]
+        name, meaning = [("Section", ""), *FEATURES.items(), (self._unit, "Area of the tissue")][at]
         if role == Qt.ItemDataRole.ToolTipRole:
             return meaning
         return name if role == Qt.ItemDataRole.DisplayRole else None
@@ -98,6 +105,7 @@ class FeaturesWidget(ProjectWidget):
         columns = self.table.horizontalHeader()
         columns.setDefaultSectionSize(self.fontMetrics().horizontalAdvance("0.000") + 14)
         columns.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        columns.setSectionResizeMode(1 + len(FEATURES), QHeaderView.ResizeMode.ResizeToContents)
         self.table.selectionModel().currentRowChanged.connect(self._go_to_row)
 
         self.section_picture, self.hog_picture = QLabel(), QLabel()
@@ -114,9 +122,11 @@ class FeaturesWidget(ProjectWidget):
         self.cell_size.setToolTip("For this picture only: HOG-OLP draws its own cell sizes")
         self.cell_size.valueChanged.connect(self._request_pictures)
         self.save_button = button("Save plot…", "Save the plot as PNG, SVG or PDF", self._save)
+        self.table_button = button("Save table…", "Save the table as CSV", self._save_table)
         controls = QHBoxLayout()
         controls.addWidget(self.cell_size, 1)
         controls.addWidget(self.save_button)
+        controls.addWidget(self.table_button)
         form = QFormLayout()
         form.addRow("HOG cell", controls)
 
@@ -161,20 +171,22 @@ class FeaturesWidget(ProjectWidget):
         self.status.setText(text)
         self.status.setVisible(bool(text))
         self.save_button.setEnabled(not text)
+        self.table_button.setEnabled(not text)
         self.table.setVisible(not text)
         if self.plot:
             self.plot.setVisible(not text)
 
-    def _show_shapes(self, result: Result, shapes: Array) -> None:
+    def _show_shapes(self, result: Result, measured: tuple[Array, Array]) -> None:
         from slide_sequencer.widgets.plots.canvas import PlotCanvas
         from slide_sequencer.widgets.plots.figures import features_along_order
 
+        shapes, areas = measured
         if self.plot is None:
             self.plot = PlotCanvas(self.viewer, font_size=7.5)
             self.plot.setFixedHeight(PLOT_HEIGHT)
             self._layout.insertWidget(1, self.plot)
         self.plot.show_drawing(lambda figure: features_along_order(figure, result, shapes))
-        self.model.fill(result, shapes)
+        self.model.fill(result, shapes, areas)
         self._show_status("")
         self._select_row()
 
@@ -211,16 +223,29 @@ class FeaturesWidget(ProjectWidget):
         if self.plot:
             self.plot.save("features")
 
+    def _save_table(self) -> None:
+        export_as(self, "table", "features.csv", "CSV (*.csv)", format="features")
+
+
+def _in_units(areas: Array, pixel_size: float | None) -> tuple[str, list[str]]:
+    """Return a unit that suits areas in pixels, and their text in it."""
+    areas, unit = areas * (pixel_size or 1) ** 2, "µm²" if pixel_size else "px²"
+    if pixel_size and areas.max(initial=0) >= 1e5:
+        return "mm²", [f"{area / 1e6:.3f}" for area in areas]
+    return unit, [f"{area:.{1 if pixel_size else 0}f}" for area in areas]
+
 
 def _measured(result: Result) -> tuple[object, ...]:
     """Return all that the features depend on."""
     arrangement, settings = result.arrangement, result.settings
-    return id(result.series), arrangement.order, arrangement.masks, settings.mask, settings.channel
+    masks = arrangement.masks, settings.mask, settings.channel
+    return id(result.series), arrangement.order, masks, result.poses, result.pixel_size
 
 
-def _measure(result: Result, work: Work) -> Array:
+def _measure(result: Result, work: Work) -> tuple[Array, Array]:
     import_module("slide_sequencer.widgets.plots.figures")  # slow, so not on the GUI thread
-    return section_shapes(result, result.sections, work=work)
+    areas = np.array(list(tissue_areas(result, work=work).values()))
+    return section_shapes(result, result.sections, work=work), areas
 
 
 def _pictures(

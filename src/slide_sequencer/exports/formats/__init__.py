@@ -10,6 +10,7 @@ from slide_sequencer.model import InputError, Work
 
 if TYPE_CHECKING:
     from slide_sequencer.stack import Stack
+    from slide_sequencer.stack.surfaces import Surface
 
 #: How pixels may be compressed; the first is the default.
 COMPRESSIONS = ("lossless", "jpeg")
@@ -29,12 +30,15 @@ class Output:
         One of `COMPRESSIONS`.
     notes
         The format may add what it finds out while writing.
+    surface
+        For a mesh, the one to write in place of the tissue's.
     """
 
     path: Path
     name: str
     compression: str
     notes: list[str] = field(default_factory=list)
+    surface: "Surface | None" = None
 
 
 @dataclass(frozen=True)

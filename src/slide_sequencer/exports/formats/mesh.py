@@ -28,12 +28,12 @@ def check(stack: Stack) -> list[str]:
 
 def write(stack: Stack, output: Output, work: Work) -> None:
     """Find the surface and write it."""
-    surface = tissue_surface(stack, work=work)
-    output.path.write_bytes(mesh_bytes(surface, Path(output.name).suffix))
+    surface = output.surface or tissue_surface(stack, work=work)
+    output.path.write_bytes(_file(surface, Path(output.name).suffix))
     output.notes.append(f"The surface encloses {surface.volume_text}.")
 
 
-def mesh_bytes(surface: Surface, suffix: str) -> bytes:
+def _file(surface: Surface, suffix: str) -> bytes:
     """Return the file of a surface, with x along the columns, y the rows and z the stack."""
     import trimesh
 

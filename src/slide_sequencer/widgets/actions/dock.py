@@ -101,6 +101,7 @@ class ReviewDock(ProjectWidget):
         """Return a menu of some groups of actions."""
         menu = QMenu(self)
         menu.setToolTipsVisible(True)
+        menu.aboutToShow.connect(self.update_actions)  # Some follow napari's own controls.
         for group in groups:
             menu.addSeparator()
             menu.addActions([self.action[row.name] for row in group])

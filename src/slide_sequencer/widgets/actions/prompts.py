@@ -14,6 +14,7 @@ from qtpy.QtWidgets import (
 )
 
 from slide_sequencer.model import edits
+from slide_sequencer.plugin.figure import Figure
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.dialogs import plain_label
@@ -59,6 +60,15 @@ def stain(parent: QWidget, project: Project) -> None:
         lambda: gestures.set_stain(project, indices, box.currentText()),
         note="Choose a stain or type a name. Sections with one name count as stained alike.",
     )
+
+
+def one_stain(parent: QWidget, figure: Figure, stains: list[str]) -> None:
+    """Ask which stain to show, and show it."""
+    box = QComboBox()
+    for stain in (None, *stains):
+        box.addItem(stain or "All stains", stain)
+    box.setCurrentIndex(box.findData(figure.stain) if figure.stain else 0)
+    _prompt(parent, "One stain", {"Show": box}, lambda: figure.show_stain(box.currentData()))
 
 
 def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") -> None:

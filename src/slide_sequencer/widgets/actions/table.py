@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from slide_sequencer.plugin.figure import Sight
+from slide_sequencer.stack.volume import stains_in
 from slide_sequencer.widgets import carrying, commands, manual
-from slide_sequencer.widgets.actions import gestures, prompts
+from slide_sequencer.widgets.actions import figure, gestures, prompts
 from slide_sequencer.widgets.actions.gestures import chosen
 
 
@@ -86,6 +88,26 @@ def _alignment(mode: str, tip: str) -> Action:
         lambda d: d.set_alignment(mode),
         checked=lambda d: d.alignment == mode,
         dock="Strip",
+    )
+
+
+def _sight(name: str, text: str, tip: str, sight: Sight) -> Action:
+    return Action(
+        name,
+        text,
+        tip,
+        lambda d: figure.of(d).look(sight),
+        checked=lambda d: figure.of(d).sight is sight,
+    )
+
+
+def _switch(name: str, text: str, tip: str) -> Action:
+    return Action(
+        name,
+        text,
+        tip,
+        lambda d: figure.toggle(d, name),
+        checked=lambda d: getattr(figure.of(d).switches, name),
     )
 
 
@@ -287,6 +309,35 @@ MENUS: dict[str, list[list[Action]]] = {
                    "Go through the joins by their fit error, the largest first",
                    lambda d: d.go_to_worst_fit(), ("E",), "Worst ›",
                    enabled=lambda d: d.joins.worst_fits, dock="Strip", reach="docks"),
+        ],
+    ],
+    "3-D": [
+        [
+            _sight("sections", "Sections", "Show one section at a time", Sight.SECTIONS),
+            _sight("volume", "3-D view", "Show the whole specimen", Sight.VOLUME),
+            _sight("cut_down", "Vertical cut",
+                   "Cut down through every section; the slider moves the cut", Sight.CUT_DOWN),
+            _sight("cut_level", "Horizontal cut",
+                   "Cut across every section; the slider moves the cut", Sight.CUT_ACROSS),
+        ],
+        [
+            _switch("tissue_only", "Tissue only", "Hide glass, dust, ink and padding"),
+            _switch("even", "Even staining", "Remove the jumps in staining between sections"),
+            Action("one_stain", "One stain…", "Show only the sections of one stain",
+                   lambda d: prompts.one_stain(d, figure.of(d), stains_in(d.project.result)),
+                   enabled=lambda d: len(stains_in(d.project.result)) > 1,
+                   checked=lambda d: figure.of(d).stain is not None),
+        ],
+        [
+            Action("tissue_surface", "Surface of the tissue",
+                   "Add the tissue's surface as a layer, with its volume",
+                   lambda d: figure.add_surfaces(d, labels=False)),
+            Action("label_surfaces", "Surfaces of the labels",
+                   "Add the surface of each painted label, with its volume",
+                   lambda d: figure.add_surfaces(d, labels=True),
+                   enabled=lambda d: figure.of(d).surfaces.painted),
+            Action("save_surface", "Save surface…", "Save the selected surface as STL, PLY or OBJ",
+                   figure.save_surface, enabled=figure.selected_surface),
         ],
     ],
     "Help": [

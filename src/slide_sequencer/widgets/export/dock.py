@@ -26,6 +26,7 @@ from slide_sequencer.stack import Stack
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.base import ProjectWidget
+from slide_sequencer.widgets.export.choices import Choices
 from slide_sequencer.widgets.export.ends import Ends
 from slide_sequencer.widgets.export.others import OtherImages, with_others
 from slide_sequencer.widgets.lengths import LengthBox, interval_box
@@ -56,6 +57,7 @@ class ExportWidget(ProjectWidget):
         self.compression, self.labels = _choice(COMPRESSIONS), _choice(KINDS)
         self.pixel_size, self.thickness, self.interval = LengthBox(), LengthBox(), interval_box()
         self._boxes: tuple[Any, ...] = self.pixel_size, self.thickness, self.interval
+        self.choices = Choices()
         self.estimate = dialogs.plain_label()
         self.export_button = QPushButton("Export")
         self._lay_out()
@@ -100,6 +102,7 @@ class ExportWidget(ProjectWidget):
         layout.addWidget(self.ends)
         layout.addWidget(self.reverse_button)
         layout.addLayout(form)
+        layout.addWidget(self.choices)
         layout.addWidget(self.export_button)
         layout.addWidget(self.estimate)
         layout.addStretch()
@@ -107,6 +110,7 @@ class ExportWidget(ProjectWidget):
     def _connect(self) -> None:
         self.reverse_button.clicked.connect(self._reverse)
         self.format.currentIndexChanged.connect(self._fit_name)
+        self.format.currentIndexChanged.connect(self._align_for_mesh)
         self.output.editingFinished.connect(self._fit_format)
         self.browse_button.clicked.connect(self._browse)
         self.others.changed.connect(self._update_estimate)
@@ -119,6 +123,7 @@ class ExportWidget(ProjectWidget):
         self.interval.valueChanged.connect(lambda count: self._set(interval=count))
         for box in self._boxes:
             box.setKeyboardTracking(False)
+        self.choices.changed.connect(self._update_estimate)
         self.export_button.clicked.connect(self._export)
         self.job.busy_changed.connect(self.export_button.setDisabled)
 
@@ -139,6 +144,7 @@ class ExportWidget(ProjectWidget):
 
     def _show(self) -> None:
         self.ends.show_result(self.project.result if self.project else None)
+        self.choices.follow(self.controller.tracker.view)
         if self.project is None:
             return
         result = self.project.result
@@ -164,10 +170,15 @@ class ExportWidget(ProjectWidget):
         if self.project is not None:
             gestures.reverse_all(self.project)
 
+    def _align_for_mesh(self) -> None:
+        if self.format.currentData() == "mesh":
+            self._set(aligned=True)
+
     def _fit_name(self) -> None:
         """Give the output the suffix of the chosen format."""
         entry = FORMATS[self.format.currentData()]
         self.purpose.setText(f"For {entry.purpose}")
+        self.choices.offer(entry.takes)
         self.compression.setEnabled(entry.takes_jpeg)
         if not entry.takes_jpeg:
             self.compression.setCurrentIndex(0)
@@ -206,7 +217,15 @@ class ExportWidget(ProjectWidget):
             "compression": self.compression.currentData(),
         }
 
+        problem = ""
+        try:
+            options |= self.choices.options()
+        except InputError as error:
+            problem = str(error)
+
         def check(work: Work) -> Export:
+            if problem:
+                raise InputError(problem)
             if not out.strip():
                 raise InputError("Choose where to save the export.")
             return Export(result, out, **with_others(result, others, options))
