@@ -186,7 +186,9 @@ class Figure:
         if request != self._read_for:
             self._read_for = request
             self._volume.update(view.planes.stack.cleaned(Cleaning()), wanted)
-        self._hold_level(again=False)
+        if cut:  # for layers that have been replaced
+            self._hold_level(again=False)
+            self._smooth(cut)
 
     def _align(self) -> None:
         """Align the stack while its depth is shown, which is otherwise a jumble."""
@@ -246,11 +248,11 @@ class Figure:
     def _smooth(self, cut: bool) -> None:
         """Interpolate the pixels of a cut, and give the layers their own setting back after."""
         for layer in self._view.layers:
-            if cut:
-                self._interpolation.setdefault(layer, layer.interpolation2d)
+            if cut and layer not in self._interpolation:
+                self._interpolation[layer] = layer.interpolation2d
                 if not any(self._view.planes.stack.labels):
                     layer.interpolation2d = "linear"
-            elif layer in self._interpolation:
+            elif not cut and layer in self._interpolation:
                 layer.interpolation2d = self._interpolation[layer]
         if not cut:
             self._interpolation = {}
