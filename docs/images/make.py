@@ -1,13 +1,15 @@
-"""Make the README's picture: the sample, ordered and aligned, in the workbench.
+"""Make the README's pictures: the sample in the workbench, and its reconstruction.
 
-xvfb-run -a -s "-screen 0 1600x1000x24" python docs/images/make.py
+xvfb-run -a -s "-screen 0 1600x1000x24" python docs/images/make.py [overview] [reconstruction]
 """
 
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from qtpy.QtWidgets import QApplication, QDockWidget
 
@@ -25,7 +27,7 @@ def settle() -> None:
         quiet = 0 if Task.running else quiet + 1
 
 
-def make() -> None:
+def overview() -> None:
     """Order the sample, and save the window with one join in Compare."""
     import napari  # which looks for its settings when it is imported
 
@@ -56,8 +58,42 @@ def make() -> None:
     viewer.close()
 
 
+def reconstruction() -> None:
+    """Order a finely cut sample, and save its 3-D view, a cut and its surface side by side."""
+    import napari
+
+    import slide_sequencer
+    from slide_sequencer.model import Work
+    from slide_sequencer.plugin.figure import Sight
+    from slide_sequencer.project import Project
+    from slide_sequencer.sample import shuffled_sample
+    from slide_sequencer.widgets.controller import controller_of
+
+    opened = slide_sequencer.open(shuffled_sample(48)[0], pixel_size=10, spacing=40)
+    viewer = napari.Viewer()
+    viewer.window.resize(880, 560)
+    tracker = controller_of(viewer).tracker
+    tracker.open(Project(slide_sequencer.order(opened)))
+    figure, panels = tracker.view.figure, []
+    for sight in (Sight.VOLUME, Sight.CUT_ACROSS, None):
+        if sight:
+            figure.look(sight)
+        else:
+            find, show = figure.surfaces.request(labels=False)
+            viewer.layers[0].visible = False
+            show(find(Work()))
+        panels.append(viewer.screenshot(flash=False)[..., :3])
+    picture = Image.fromarray(np.hstack(panels))
+    picture.quantize(dither=Image.Dither.NONE, kmeans=2).save(
+        OUT.with_name("reconstruction.png"), optimize=True
+    )
+    viewer.close()
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for kind in ("CACHE", "CONFIG", "DATA", "STATE"):  # napari's defaults, and no trace
             os.environ[f"XDG_{kind}_HOME"] = scratch
-        make()
+        for make in (overview, reconstruction):
+            if make.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                make()

@@ -1,6 +1,7 @@
 from .api import export, map, open, order, save, score
 from .model import Cancelled, InputError, Result, edits
 from .stack import Stack
+from .stack.surfaces import label_surfaces, tissue_surface
 from .study import export_each, order_each
 
 __all__ = [
@@ -11,11 +12,13 @@ __all__ = [
     "edits",
     "export",
     "export_each",
+    "label_surfaces",
     "map",
     "open",
     "order",
     "order_each",
     "save",
     "score",
+    "tissue_surface",
 ]
 __version__: str

@@ -133,7 +133,7 @@ def test_a_layer_that_returns_in_3d_shows_every_section(model, show, images):
     model.add_labels(np.zeros_like(images))
     as_it_is_in_3d(model)
     model.layers.append(layer := model.layers.pop(0))
-    layer.refresh()
+    tracker_of(model).view.figure.switch(tissue_only=False, even=False)
     np.testing.assert_array_equal(on_screen(layer), images)
 
 

@@ -1,12 +1,14 @@
 import csv
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import tifffile
 import trimesh
 from qtpy.QtCore import Qt
 
 from slide_sequencer import Stack
+from slide_sequencer.plugin.tracker import tracker_of
 from slide_sequencer.stack.survey import find_cleaning
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.export import ExportWidget
@@ -75,3 +77,14 @@ def test_features_shows_and_saves_areas(project, viewer, dock, settle, save_as):
     shown = [float(widget.model.index(row, 5).data()) for row in range(12)]
     assert shown == pytest.approx(saved, abs=0.001)
     assert 0.3 < min(saved) < max(saved) < 0.9
+
+
+def test_a_screenshot_waits_until_the_volume_is_sharp(project, viewer, settle):
+    viewer.window.resize(600, 400)
+    viewer.show()
+    viewer.dims.ndisplay = 3
+    figure = tracker_of(viewer).view.figure
+    assert figure.reading
+    picture = viewer.screenshot(flash=False)[..., :3].astype(int)
+    assert not figure.reading
+    assert (np.ptp(picture, axis=-1) > 20).mean() > 0.03, "stained tissue is to be seen"

@@ -91,6 +91,15 @@ class Figure:
         """Whether the sections are shown other than they are."""
         return any(self._switches[False]) or self.stain is not None
 
+    @property
+    def reading(self) -> bool:
+        """Whether the 3-D view or the cut is still to sharpen."""
+        return self._volume.reading
+
+    def finish(self) -> None:
+        """Wait until it has."""
+        self._volume.finish()
+
     def look(self, sight: Sight) -> None:
         """Show the sections, a cut or the 3-D view."""
         dims, (order, drawn) = self._view.viewer.dims, sight.value

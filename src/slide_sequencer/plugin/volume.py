@@ -66,6 +66,7 @@ class Volume:
         self._run, self._on_read = run, on_read
         self._array: Array | Reconstruction | None = None
         self._request: object = None
+        self._unread: tuple[Stack, Wanted] | None = None
         self._planes: dict[Hashable, Array] = {}
 
     def get(self, stack: Stack) -> Array | Reconstruction:
@@ -79,17 +80,30 @@ class Volume:
         quick = [first, *(count for count in others if 3 * count < len(stack.order))]
         self._start(stack, wanted, quick if self._array is None else [])
 
+    @property
+    def reading(self) -> bool:
+        """Whether a sharper or newer volume is to come."""
+        return self._unread is not None
+
+    def finish(self) -> None:
+        """Read that volume now."""
+        if unread := self._unread:
+            self._request = self._unread = None
+            self._array = self._read(*unread, 0, Work())
+            self._on_read()
+
     def forget(self) -> None:
         """Show nothing that is out of date when the volume is next needed."""
-        self._array = self._request = None
+        self._array = self._request = self._unread = None
 
     def _start(self, stack: Stack, wanted: Wanted, quick: list[int]) -> None:
         self._request = request = object()
+        self._unread = stack, wanted
 
         def show(array: Array | Reconstruction | None) -> None:
             if self._request is not request:  # The view has left, and may have been edited since.
                 return
-            self._array = array
+            self._array, self._unread = array, None
             self._on_read()
             if quick:
                 self._start(stack, wanted, quick[1:])

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from napari.components import ViewerModel
@@ -15,7 +16,7 @@ from slide_sequencer.project.autosave import Autosave, KeptWork, find_saved, fin
 from slide_sequencer.project.recent import remember
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.assessor import Assessor
-from slide_sequencer.widgets.napari_private import guard_removals
+from slide_sequencer.widgets.napari_private import around_screenshots, guard_removals
 from slide_sequencer.widgets.screen import ScreenReader
 from slide_sequencer.widgets.worker import Latest
 
@@ -47,6 +48,7 @@ class Controller(QObject):
         self.project: Project | None = None
         self.assessor = Assessor(self)
         self.screen = ScreenReader(self)
+        around_screenshots(viewer, self._sharp)
         self.autosaves: dict[Project, Autosave] = {}
         self.dismissed: set[object] = set()
         self._offers: dict[Project, list[KeptWork]] = {}
@@ -91,6 +93,11 @@ class Controller(QObject):
         """Stop showing a note."""
         self.dismissed.add(note)
         self.notes_changed.emit()
+
+    def _sharp(self) -> AbstractContextManager[None]:
+        if self.tracker.view is not None:
+            self.tracker.view.figure.finish()
+        return self.screen.sharp()
 
     def _run(self, key: object, function: Callable[[Work], Any], on_done: Any) -> None:
         self._runners.setdefault(key, Latest(self)).start(function, on_done)

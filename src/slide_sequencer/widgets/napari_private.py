@@ -1,5 +1,6 @@
 """Every use of napari's private API. Where a later napari lacks one, its function does nothing."""
 
+import weakref
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
@@ -17,6 +18,24 @@ def guard_removals(viewer: ViewerModel) -> None:
     with suppress(AttributeError):
         make_current = viewer.window._qt_viewer.canvas.native.makeCurrent  # type: ignore[attr-defined]
         viewer.layers.events.removing.connect(lambda _: make_current())
+
+
+def around_screenshots(
+    viewer: ViewerModel, context: Callable[[], AbstractContextManager[object]]
+) -> None:
+    """Have each picture of the canvas, such as a movie's frame, taken within ``context()``.
+
+    No public event precedes one. Without this, it may show a stand-in.
+    """
+    with suppress(AttributeError):
+        canvas = viewer.window._qt_viewer.canvas  # type: ignore[attr-defined]
+        take = weakref.WeakMethod(canvas.screenshot)
+
+        def screenshot() -> object:
+            with context():
+                return take()()  # type: ignore[misc]
+
+        canvas.screenshot = screenshot
 
 
 def around_slicing(layer: Layer, context: Callable[[], AbstractContextManager[object]]) -> None:

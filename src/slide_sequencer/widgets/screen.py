@@ -2,8 +2,9 @@
 
 import math
 import weakref
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -43,6 +44,7 @@ class ScreenReader(QObject):
         self._tiles: dict[_Tile, Future[Array]] = {}
         self._served: weakref.WeakSet[Image] = weakref.WeakSet()
         self._late: weakref.WeakSet[Image] = weakref.WeakSet()
+        self._patient = False
         self._timer = QTimer(self)
         self._timer.setInterval(POLL)
         self._timer.timeout.connect(self._show_late)
@@ -58,6 +60,17 @@ class ScreenReader(QObject):
             self._served.add(layer)
             around_slicing(layer, partial(_reading, weakref.ref(self), layer))
 
+    @contextmanager
+    def sharp(self) -> Iterator[None]:
+        """Replace the stand-ins on the screen now, and show no new ones meanwhile."""
+        self._patient = True
+        try:
+            for layer in list(self._late):
+                layer.refresh(extent=False)
+            yield
+        finally:
+            self._patient = False
+
     def _read(self, layer: Image, tile: _Tile) -> Array | None:
         """Return a tile or its stand-in, or None for one that is best read on the spot."""
         stack, section = tile.stack, tile.stack.order[tile.position]
@@ -67,7 +80,7 @@ class ScreenReader(QObject):
         coarse = _Tile(stack, tile.position, level, *map(range, stack.level_shape(level)[1:3]))
         new = tile not in self._tiles
         overview, wanted = self._request(coarse), self._request(tile)
-        if wait([wanted], PATIENCE if new else 0).done:
+        if wait([wanted], None if self._patient else PATIENCE if new else 0).done:
             return wanted.result()
         self._late.add(layer)
         self._timer.start()
