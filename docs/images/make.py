@@ -83,7 +83,7 @@ def reconstruction() -> None:
             viewer.layers[0].visible = False
             show(find(Work()))
         panels.append(viewer.screenshot(flash=False)[..., :3])
-    picture = Image.fromarray(np.hstack(panels))
+    picture = Image.fromarray(np.hstack([panel[: min(map(len, panels))] for panel in panels]))
     picture.quantize(dither=Image.Dither.NONE, kmeans=2).save(
         OUT.with_name("reconstruction.png"), optimize=True
     )

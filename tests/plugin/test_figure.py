@@ -139,3 +139,5 @@ def test_a_drawn_box_is_cut_to_the_stack(tracker, open_figure):
     region.begin(None)
     region.shapes.add_rectangles(np.array([[9.6, -7], [29.4, 19.5]]))
     assert crops == [(0, 10, 20, 20)]
+    tracker.view.figure.look(Sight.CUT_DOWN)
+    assert not region.shapes.visible

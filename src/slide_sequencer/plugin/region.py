@@ -29,6 +29,7 @@ class RegionLayer:
         self.shapes.current_edge_color, self.shapes.current_face_color = COLOR, "transparent"
         self.shapes.events.data.connect(self._read)
         self._showing = False
+        view.layers_changed.connect(self._follow_sight)
 
     def begin(self, crop: Crop | None) -> None:
         """Show a box, and let the user's next drag draw another."""
@@ -55,8 +56,12 @@ class RegionLayer:
 
     def close(self) -> None:
         """Take the layer out of the viewer."""
+        self.view.layers_changed.disconnect(self._follow_sight)
         if self.shapes in (layers := self.view.viewer.layers):
             layers.remove(self.shapes)
+
+    def _follow_sight(self) -> None:
+        self.shapes.visible = not self.view.figure.deep  # napari would lay it on a cut too.
 
     def _read(self, event: Any) -> None:
         if self._showing or event.action not in ("added", "changed", "removed"):
