@@ -23,6 +23,17 @@ def panel(strip, press, qtbot, monkeypatch):
     return strip.by_hand
 
 
+@pytest.fixture
+def nudge(panel, press, qtbot):
+    """Press arrow keys, and wait until they count as let go."""
+
+    def nudge(*keys):
+        press(*keys)
+        qtbot.waitUntil(lambda: panel.mover.change == Pose())
+
+    return nudge
+
+
 def pose(project, index):
     return project.result.poses[project.arrangement.order[index]]
 
@@ -69,13 +80,15 @@ def test_the_handles_turn_and_scale_about_the_tissue(panel):
     assert pose(project, 4).apply(pivot) == pytest.approx(pivot, abs=1e-3)
 
 
-def test_keys_move_it_and_escape_drops_a_gesture(panel, press, numbers):
+def test_keys_move_it_and_escape_drops_a_gesture(panel, press, nudge, numbers):
     view, project = panel.mover, panel.project
-    press("Ctrl+Shift+Right", "Ctrl+Up")
+    nudge("Ctrl+Shift+Right", "Ctrl+Up")
     assert (pose(project, 4).angle, pose(project, 4).scale) == pytest.approx((-2, 1.002))
     before = pose(project, 4)
-    press("Down")
+    nudge("Down", "Down", "Down")
     assert pose(project, 4).shift_y > before.shift_y
+    project.undo()
+    assert pose(project, 4) == before
     assert numbers(project) == list(range(1, 21))
     kept = project.arrangement
     drag(view, QPointF(300, 200), QPointF(350, 200), release=False)
@@ -84,13 +97,13 @@ def test_keys_move_it_and_escape_drops_a_gesture(panel, press, numbers):
     assert (project.arrangement, panel.isVisible()) == (kept, True)
 
 
-def test_all_that_follow_move_along_and_a_locked_section_does_not(panel, press):
+def test_all_that_follow_move_along_and_a_locked_section_does_not(panel, nudge):
     project = panel.project
     panel.onward.click()
-    press("Ctrl+Shift+Left")
+    nudge("Ctrl+Shift+Left")
     assert project.undo_label == "Turn section 5 and all that follow"
     assert [round(pose(project, at).angle) for at in (3, 4, 19)] == [0, 2, 2]
-    press("L", "Ctrl+Shift+Left")
+    nudge("L", "Ctrl+Shift+Left")
     drag(panel.mover, QPointF(300, 200), QPointF(350, 200))
     assert project.undo_label == "Lock section 5"
     assert "reference" in panel.hint.text()

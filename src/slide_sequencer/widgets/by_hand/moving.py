@@ -4,7 +4,7 @@ import cmath
 import math
 from dataclasses import replace
 
-from qtpy.QtCore import QPointF, QRectF, Qt, Signal
+from qtpy.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from qtpy.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 
 from slide_sequencer.model import Pose
@@ -15,6 +15,8 @@ from slide_sequencer.widgets.panes import TINTS, Panes
 
 #: What one press of a key does: pixels of the screen, degrees, and a factor.
 STEP, TURN_STEP, SCALE_STEP = 1, 0.2, 1.002
+#: Milliseconds after which a key counts as let go. X11 also releases one that is held, briefly.
+LET_GO = 40
 #: With Shift, a key takes this many steps.
 STRIDE = 10
 #: The radius of a handle, and how near a click must come to it, in pixels of the screen.
@@ -64,6 +66,9 @@ class MoveView(Panes):
         self._frame: QRectF | None = None
         self._gesture = ""
         self._last = QPointF()
+        self._let_go = QTimer(self)
+        self._let_go.setSingleShot(True)
+        self._let_go.timeout.connect(self._finish)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
@@ -150,6 +155,7 @@ class MoveView(Panes):
         if arrow is None or not self.movable:
             event.ignore()
             return
+        self._let_go.stop()
         steps = complex(arrow) * (STRIDE if held & Qt.KeyboardModifier.ShiftModifier else 1)
         if held & Qt.KeyboardModifier.ControlModifier:
             self._add(degrees=-TURN_STEP * steps.real, scale=SCALE_STEP**-steps.imag)
@@ -157,8 +163,8 @@ class MoveView(Panes):
             self._add(shift=STEP * steps)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
-        if event.key() in _ARROWS and not event.isAutoRepeat():
-            self._finish()
+        if event.key() in _ARROWS:
+            self._let_go.start(LET_GO)
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         self._finish()

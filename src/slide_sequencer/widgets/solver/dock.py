@@ -128,7 +128,9 @@ class SolverWidget(ProjectWidget):
 
     def _show_run(self) -> None:
         self.report.show_project(self.project)
-        self.plots_button.setVisible(bool(self.project and self.project.result.run))
+        has_run = bool(self.project and self.project.result.run)
+        self.plots_button.setVisible(has_run)
+        self.scoring.plots_button.setVisible(not has_run)  # under Advanced
 
     def _compare(self) -> None:
         if self.project is None:
