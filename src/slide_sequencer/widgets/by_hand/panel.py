@@ -5,7 +5,7 @@ from typing import Any
 
 from napari import Viewer
 from qtpy.QtCore import QEvent, QObject, Qt, Signal
-from qtpy.QtGui import QKeyEvent, QKeySequence
+from qtpy.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from qtpy.QtWidgets import (
     QButtonGroup,
     QCheckBox,
@@ -141,6 +141,9 @@ class HandPanel(ReviewDock):
         if event and event.type() in kinds:
             self._cover()
         return False
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self._notes.set_room(False)  # The docks beside it show them.
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Use up every key, or napari would act on the layers that are covered."""
