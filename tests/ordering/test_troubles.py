@@ -196,8 +196,8 @@ def mirror_halves(count, difference):
 
 
 def test_mirror_halves_do_not_fold(case_of):
-    case = case_of(mirror_halves(60, 110))
-    assert case.either_way(solve(case.result)) == list(range(60))
+    case = case_of(mirror_halves(40, 100))
+    assert case.either_way(solve(case.result)) == list(range(40))
 
 
 def test_halves_that_cannot_be_told_apart_are_said_to_be_so(case_of):

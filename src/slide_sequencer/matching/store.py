@@ -26,6 +26,7 @@ from slide_sequencer.model import Array
 LIMIT = 512 * 2**20
 #: The modules that records depend on.
 MEASURING = """
+    alignment/fields alignment/flow alignment/pyramid
     matching/canvas matching/comparing matching/description matching/evidence matching/flow
     matching/framing matching/pose_search matching/similarity readers/display
     readers/resample tissue/background tissue/ink
