@@ -1,21 +1,21 @@
 """The measures of a series' sections and pairs, made on demand."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
 
-from slide_sequencer.matching.canvas import SIDE, blur, resize, stained
+from slide_sequencer.matching.canvas import SIDE, blur, resize, stained, warp
 from slide_sequencer.matching.comparing import compare, compare_pieces, search
 from slide_sequencer.matching.description import describe
 from slide_sequencer.matching.framing import Frame, read_canvas
 from slide_sequencer.matching.pose_search import power_spectrum
 from slide_sequencer.matching.similarity import COMPARISON
-from slide_sequencer.matching.store import Table
-from slide_sequencer.model import Array, Work
+from slide_sequencer.matching.store import Table, digest
+from slide_sequencer.model import Array, Pose, Work
 
 #: What does not depend on a section's pose. The first three are natural logarithms: of the stained
 #: area, of its spread along the long axis, and of fine detail over coarse detail.
@@ -33,6 +33,8 @@ TRAITS = Table(
 )
 SEARCHES = Table("search", np.dtype([("found", "f4", (3, 4))]))
 COMPARISONS, PIECEWISE = Table("comparison", COMPARISON), Table("pieces", COMPARISON)
+POSED_PARTNERS = 3
+POSED = Table("posed", np.dtype([("partners", "i4", POSED_PARTNERS)]))
 
 
 class Prepared:
@@ -125,6 +127,25 @@ class Evidence:
 
         return (PIECEWISE if self.apart else COMPARISONS).get(self._keys(pairs), measure)
 
+    def likest_when_posed(self, poses: Sequence[Pose], work: Work) -> Array:
+        """Return ``(N, POSED_PARTNERS)``: whose detail each section's correlates with best in one frame.
+
+        Among thousands of lookalikes, only fine detail tells neighbours, and this is quick enough
+        for all pairs.
+        """
+
+        def measure(missing: list[int]) -> Array:
+            images = [each.description.medium for each in self._prepare(range(len(self)), work)]
+            rows = np.array(work.map("Posing", _posed, images, poses))
+            some = np.array_split(missing, 1 + len(missing) * len(self) // 5_000_000)
+            found = work.map("Sifting", partial(_likest, rows), some)
+            return np.frombuffer(np.concatenate(found).tobytes(), POSED.dtype)
+
+        whole = digest(
+            *(frame.key for frame in self.frames), np.round([p.matrix for p in poses], 1).tobytes()
+        )
+        return POSED.get([digest(whole, i) for i in range(len(self))], measure)["partners"]
+
     def _keys(self, pairs: Array) -> list[bytes]:
         keys = [frame.key for frame in self.frames]
         return [keys[i] + keys[j] for i, j in pairs.tolist()]
@@ -155,3 +176,14 @@ class Evidence:
             [column[at : at + size] for at in range(0, len(pairs), size)] for column in columns
         )
         return np.concatenate(work.map(step, function, *parts))
+
+
+def _posed(image: Array, pose: Pose) -> Array:
+    row = resize(warp(image.astype("f4"), pose), SIDE // 3).ravel()
+    return row / (np.linalg.norm(row) + np.float32(1e-9))
+
+
+def _likest(rows: Array, some: Array) -> Array:
+    correlations = rows[some] @ rows.T
+    correlations[np.arange(len(some)), some] = -1
+    return np.argpartition(-correlations, POSED_PARTNERS)[:, :POSED_PARTNERS].astype("i4")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slide_sequencer.matching.common_frame import common_frame
 from slide_sequencer.matching.evidence import Evidence
 from slide_sequencer.matching.moves import Term, best_order, shaken, unfolded
 from slide_sequencer.matching.pairs import PairValues, pair_keys, unique_pairs
@@ -17,6 +18,8 @@ from slide_sequencer.model import Array, Constraints, Work
 
 #: The pose search runs on this many candidates for each section, which keeps it linear.
 SHORTLIST = 24
+#: In a longer series than this, a shortlist can be filled with lookalikes.
+LONG = 120
 #: Each section is compared with this many of the search's best, and one in doubt with this many.
 LIKELY, RIVALS = 4, 12
 #: The sections at the ends and at this many of the weakest joins are in doubt.
@@ -116,7 +119,7 @@ class Exploration:
         doubted = np.union1d(ends, np.flatnonzero(astray))
         yield unique_pairs(doubted[:, None, None], best[best[doubted]])
         yield unique_pairs(doubted[:, None], self.searched.best(RIVALS)[doubted])
-        if len(order) > 5 * SHORTLIST:
+        if len(order) > LONG:
             # Among many lookalikes a shortlist misses neighbours. Loose ends get their own.
             usual = np.median(worth.detail(order[:-2], order[2:]))
             weak = np.flatnonzero(worth.detail(order[:-1], order[1:]) < usual)
@@ -136,9 +139,16 @@ def first_comparisons(evidence: Evidence, stains: Array, work: Work) -> Explorat
     traits, everyone = evidence.traits(work), np.arange(len(evidence))
     searched = _search_shortlists(evidence, traits, stains, everyone, work)
     across = searched.where(np.diff(stains[searched.pairs])[:, 0] != 0)
-    likely = unique_pairs(everyone[:, None], np.hstack([searched.best(LIKELY), across.best(2)]))
+    likely = unique_pairs(
+        everyone[:, None],
+        np.hstack([searched.best(LIKELY if len(evidence) <= LONG else 2), across.best(2)]),
+    )
     worth = Worth(likely, evidence.compare(likely, work), traits, stains)
-    return Exploration(evidence, searched, worth, worth.first_orders[-1])
+    found = Exploration(evidence, searched, worth, everyone)
+    if len(evidence) > LONG:
+        likest = evidence.likest_when_posed(common_frame(worth), work)
+        found = found.including(unique_pairs(everyone[:, None], likest), work)
+    return replace(found, order=found.worth.first_orders[-1])
 
 
 def _search_shortlists(
