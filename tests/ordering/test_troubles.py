@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from slide_sequencer.matching import series
+from slide_sequencer.matching import exploring, series
 from slide_sequencer.model import Pose, Work
 from slide_sequencer.ordering import assess, solve
 from slide_sequencer.ordering.assessing import TWIN_HALVES
@@ -204,3 +204,12 @@ def test_halves_that_cannot_be_told_apart_are_said_to_be_so(case_of):
     solved = solve(case_of(mirror_halves(32, 10)).result)
     assert TWIN_HALVES in solved.run.notes
     assert all(score.doubtful for score in solved.scores.values())
+
+
+def test_neighbours_are_found_among_more_lookalikes_than_a_shortlist_holds(case_of, monkeypatch):
+    monkeypatch.setattr(exploring, "LONG", 20)
+    monkeypatch.setattr(exploring, "SHORTLIST", 2)
+    cells = gaussian_filter(np.random.default_rng(0).normal(size=(48, 96, 96)), (0.7, 0.7, 0.7))
+    organ = sample_sections(3, size=96)[1][..., 1]
+    case = case_of(list(np.clip(organ + 60 * cells * (organ < 225), 0, 255).astype("u1")))
+    assert case.either_way(solve(case.result)) == list(range(48))

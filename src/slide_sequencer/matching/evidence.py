@@ -128,7 +128,7 @@ class Evidence:
         return (PIECEWISE if self.apart else COMPARISONS).get(self._keys(pairs), measure)
 
     def likest_when_posed(self, poses: Sequence[Pose], work: Work) -> Array:
-        """Return ``(N, POSED_PARTNERS)``: whose detail each section's correlates with best in one frame.
+        """Return ``(N, POSED_PARTNERS)``: the sections whose detail is likest in one frame.
 
         Among thousands of lookalikes, only fine detail tells neighbours, and this is quick enough
         for all pairs.

@@ -94,7 +94,7 @@ class Exploration:
         for done in range(ROUNDS):
             work.report("Ordering", done, ROUNDS)
             before = found.reordered(constraints, given, trust, thorough=thorough)
-            found = before.including(np.concatenate(list(before._wanted(work))), work)
+            found = before.including(np.concatenate(list(before._wanted())), work)
             new = len(found.worth.pairs) - len(before.worth.pairs)
             if thorough and not new:
                 break
@@ -103,7 +103,7 @@ class Exploration:
             thorough = new < FEW * len(found.order) or done == ROUNDS - 2
         return found
 
-    def _wanted(self, work: Work) -> Iterator[Array]:
+    def _wanted(self) -> Iterator[Array]:
         """Yield the pairs that could make a better order."""
         order, worth = self.order, self.worth
         yield along(order)
@@ -119,13 +119,6 @@ class Exploration:
         doubted = np.union1d(ends, np.flatnonzero(astray))
         yield unique_pairs(doubted[:, None, None], best[best[doubted]])
         yield unique_pairs(doubted[:, None], self.searched.best(RIVALS)[doubted])
-        if len(order) > LONG:
-            # Among many lookalikes a shortlist misses neighbours. Loose ends get their own.
-            usual = np.median(worth.detail(order[:-2], order[2:]))
-            weak = np.flatnonzero(worth.detail(order[:-1], order[1:]) < usual)
-            loose = np.union1d(ends, order[np.r_[weak, weak + 1]])
-            searched = _search_shortlists(self.evidence, worth.traits, worth.stains, loose, work)
-            yield unique_pairs(loose[:, None], searched.best(2)[loose])
 
 
 def along(order: Sequence[int] | Array, lags: int = LAGS) -> Array:
@@ -137,7 +130,7 @@ def along(order: Sequence[int] | Array, lags: int = LAGS) -> Array:
 def first_comparisons(evidence: Evidence, stains: Array, work: Work) -> Exploration:
     """Compare each section with its likely neighbours, among all and among other stains."""
     traits, everyone = evidence.traits(work), np.arange(len(evidence))
-    searched = _search_shortlists(evidence, traits, stains, everyone, work)
+    searched = _search_shortlists(evidence, traits, stains, work)
     across = searched.where(np.diff(stains[searched.pairs])[:, 0] != 0)
     likely = unique_pairs(
         everyone[:, None],
@@ -151,16 +144,14 @@ def first_comparisons(evidence: Evidence, stains: Array, work: Work) -> Explorat
     return replace(found, order=found.worth.first_orders[-1])
 
 
-def _search_shortlists(
-    evidence: Evidence, traits: Array, stains: Array, among: Array, work: Work
-) -> PairValues:
-    """Return the pose search's correlation for the likeliest pairs among some sections."""
-    shortlists, done, count = [], 0, min(SHORTLIST, len(among) - 1)
-    for scores in spectral_correlations(traits["spectrum"][among], 1 + 300_000 // len(among)):
-        work.report("Sifting", done, len(among))
-        rows = among[done : (done := done + len(scores)), None]
-        for ranked in (scores, scores + 2 * (stains[rows] != stains[among]))[: 1 + stains.any()]:
+def _search_shortlists(evidence: Evidence, traits: Array, stains: Array, work: Work) -> PairValues:
+    """Return the pose search's correlation for the likeliest pairs among all and among other stains."""
+    shortlists, done, count = [], 0, min(SHORTLIST, len(evidence) - 1)
+    for scores in spectral_correlations(traits["spectrum"], 1 + 300_000 // len(evidence)):
+        work.report("Sifting", done, len(evidence))
+        rows = np.arange(done, done := done + len(scores))[:, None]
+        for ranked in (scores, scores + 2 * (stains[rows] != stains))[: 1 + stains.any()]:
             best = np.argpartition(-ranked, count)[:, : count + 1]
-            shortlists.append(unique_pairs(rows, among[best]))
+            shortlists.append(unique_pairs(rows, best))
     pairs = unique_pairs(*np.concatenate(shortlists).T)
     return PairValues(len(evidence), pairs, evidence.search(pairs, work)[..., 0].max(axis=1))
