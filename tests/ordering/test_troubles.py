@@ -212,4 +212,7 @@ def test_neighbours_are_found_among_more_lookalikes_than_a_shortlist_holds(case_
     cells = gaussian_filter(np.random.default_rng(0).normal(size=(48, 96, 96)), (0.7, 0.7, 0.7))
     organ = sample_sections(3, size=96)[1][..., 1]
     case = case_of(list(np.clip(organ + 60 * cells * (organ < 225), 0, 255).astype("u1")))
-    assert case.either_way(solve(case.result)) == list(range(48))
+    evidence = series.matching_of(case.result, Work()).evidence
+    order = np.array([evidence.index[case.id[rank]] for rank in range(48)])
+    first = exploring.first_comparisons(evidence, np.zeros(48, int), Work())
+    assert first.worth.detail(order[:-1], order[1:]).all()

@@ -145,7 +145,7 @@ def first_comparisons(evidence: Evidence, stains: Array, work: Work) -> Explorat
 
 
 def _search_shortlists(evidence: Evidence, traits: Array, stains: Array, work: Work) -> PairValues:
-    """Return the pose search's correlation for the likeliest pairs among all and among other stains."""
+    """Return the pose search's correlation for likely pairs, among all and across stains."""
     shortlists, done, count = [], 0, min(SHORTLIST, len(evidence) - 1)
     for scores in spectral_correlations(traits["spectrum"], 1 + 300_000 // len(evidence)):
         work.report("Sifting", done, len(evidence))
