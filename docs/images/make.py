@@ -82,6 +82,7 @@ def reconstruction() -> None:
             find, show = figure.surfaces.request(labels=False)
             viewer.layers[0].visible = False
             show(find(Work()))
+            tracker.view.fit_camera()
         panels.append(viewer.screenshot(flash=False)[..., :3])
     picture = Image.fromarray(np.hstack([panel[: min(map(len, panels))] for panel in panels]))
     picture.quantize(dither=Image.Dither.NONE, kmeans=2).save(

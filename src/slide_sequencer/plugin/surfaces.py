@@ -116,12 +116,14 @@ class Surfaces:
             name = group[0][0] if len(group) == 1 else f"{len(group)} labels"
             colors = [np.broadcast_to(color, (len(own.vertices), 4)) for _, own, color in group]
             layer = SurfaceLayer(
-                (surface.vertices, surface.faces),
+                # napari lights a mesh as if its voxels were cubes, and counts axes from z.
+                (surface.vertices * frame.scale / frame.scale[2], surface.faces[:, ::-1]),
+                scale=[frame.scale[2]] * 3,
                 name=f"{name}: {surface.volume_text}",
                 vertex_colors=np.concatenate(colors),
                 shading="smooth",
                 blending="opaque",
-                **{key: getattr(frame, key) for key in ("scale", "translate", "units")},
+                **{key: getattr(frame, key) for key in ("translate", "units")},
                 affine=frame.affine.affine_matrix,
                 metadata={OVERLAY: True, SURFACE: surface},
             )
