@@ -1,10 +1,11 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from slide_sequencer.model import MaskEdit, MaskSettings, Result, Settings, Work, edits
-from slide_sequencer.readers import read_series
+from slide_sequencer.model import MaskEdit, MaskSettings, Result, Settings, edits
+from slide_sequencer.readers import masks, read_series
 from slide_sequencer.readers.masks import tissue_masks
 
 
@@ -27,11 +28,11 @@ def test_masks_follow_the_channel_and_the_settings(result):
     assert squares(replace(result, settings=dark)) == [[False, False]] * 2
 
 
-def test_only_a_painted_section_is_measured_again(result):
+def test_only_a_painted_section_is_measured_again(result, monkeypatch):
     tissue_masks(result)
     edit = MaskEdit.from_strokes(np.array([[-1, 0]]))
     painted = replace(result, arrangement=edits.paint_mask(result.arrangement, [1], edit))
-    totals = set()
-    tissue_masks(painted, work=Work(progress=lambda step, done, total: totals.add(total)))
-    assert totals == {1}
+    monkeypatch.setattr(masks, "tissue_and_faint", find := Mock(wraps=masks.tissue_and_faint))
+    tissue_masks(painted)
+    assert find.call_count == 1
     assert squares(painted) == [[True, True], [False, True]]

@@ -103,6 +103,7 @@ def test_from_the_shuffled_sample_to_an_exported_stack(
     settle()
     picture = viewer.screenshot(flash=False)[..., :3].astype(int)
     assert (np.ptp(picture, axis=-1) > 30).mean() > 0.05, "stained tissue is to be seen"
+    viewer.dims.ndisplay = 2
 
     show_dock(viewer, "Export").output.setText(str(tmp_path / "stack.ome.tif"))
     click(docks["Export"].export_button)
