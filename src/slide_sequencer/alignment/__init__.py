@@ -1,4 +1,4 @@
-"""Faces and poses from an order."""
+"""Faces, poses and warps from an order."""
 
 from slide_sequencer.alignment.poses import align
 

@@ -81,7 +81,7 @@ class Layout:
             if 0 <= a < b
             for own, other in self._marks(a, b)
         ]
-        ends, places = np.reshape(found, (-1, 2, 2)).swapaxes(0, 1)
+        ends, places = np.array(found, complex).reshape(-1, 2, 2).swapaxes(0, 1)
         return ends.real.astype(int), places
 
     def _marks(self, a: int, b: int) -> Array:
@@ -151,7 +151,7 @@ def link(layout: Layout, work: Work) -> Flows:
     usual = np.maximum(medians, LEAST_LIKENESS).astype("f4")
     weak = likeness < WEAK * usual
     bridged = np.flatnonzero(weak[:-1] & weak[1:])
-    bridges = [layout.pair(a, a + 2) for a in bridged]
+    bridges = [layout.pair(a, a + 2) for a in bridged.tolist()]
     return Flows(
         layout,
         np.r_[ends, bridged[:, None] + [0, 2]],

@@ -86,7 +86,7 @@ def distortions(links: Links, stiffness: float, held: Array) -> Array:
     shapes, amounts = _affine(shifts, smooth(tissue.mean(axis=0), 2))
     for part, fixed in ((np.s_[:3], held[:, [0, 0, 0]]), (np.s_[3:], held[:, [1, 2, 2]])):
         # The neighbours come to a locked section, but not to one that was moved among them.
-        cut = (fixed & ~held[:, 2:])[ends].any(axis=1)
+        cut = (fixed & ~held[:, 2:])[ends].max(axis=1)
         values = filtered(amounts[:, part], ~cut, doubt[:, None] + cut * _doubt(0), fixed)
         found += np.tensordot(values, shapes[part], 1)
     rest = shifts - np.tensordot(amounts, shapes, 1)

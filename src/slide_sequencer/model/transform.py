@@ -152,9 +152,9 @@ class Transform:
     def _size(self) -> Array:
         return np.array(self.extent or self.shape)
 
-    def _bent(self, way: Callable[[Warp, Array], Array], points: ArrayLike) -> ArrayLike:
+    def _bent(self, way: Callable[[Warp, Array], Array], points: ArrayLike) -> Array:
         if not self.warp:
-            return points
+            return np.asarray(points)
         return way(self.warp, np.add(points, 0.5) / self._size) * self._size - 0.5
 
 

@@ -33,7 +33,7 @@ class SavedCoat:
 
     @property
     def coat(self) -> Coat:
-        packed, warp = base64.b64decode(self.packed), self.warp and self.warp.warp
+        packed, warp = base64.b64decode(self.packed), self.warp.warp if self.warp else None
         return Coat(self.shape, self.dtype, self.to_plane, packed, warp)
 
 
