@@ -34,7 +34,7 @@ def measure(work: Path) -> bool:
     figure = session.strip.controller.tracker.view.figure
     print("| | ms | of the window's thread | Target |\n| --- | --- | --- | --- |")
     for name, sight in (("3-D view", Sight.VOLUME), ("cut", Sight.CUT_DOWN)):
-        with session.watched(f"the {name} is read"):
+        with session.watched(f"the {name} is read", settle=False):
             session.pause(0.05)
             start = clocks()
             figure.look(sight)

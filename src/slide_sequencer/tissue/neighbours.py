@@ -98,7 +98,8 @@ def agreed_tissue(seen: Array, said: Array | None, *, blind: bool = False) -> Ar
     pale = has(said, Said.BETWEEN)
     if not blind:
         pale = (pale | has(said, Said.ALL)) & has(seen, Seen.FAINT)
-    missed, _ = label(_opened(depth(pale & ~tissue & ~ink), max(1.5, HALO * thickest)))
+    thinnest = max(1.5, (SPECK / 2 if blind else HALO) * thickest)
+    missed, _ = label(_opened(depth(pale & ~tissue & ~ink), thinnest))
     # Haze on the glass, which the neighbours may well share, runs out of the image.
     found = (missed > 0) & (blind | ~np.isin(missed, rim(missed)))
     found = grow(found, 2) & pale & ~ink
