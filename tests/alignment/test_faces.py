@@ -1,6 +1,6 @@
 import numpy as np
 
-from slide_sequencer.alignment.faces import REACH, find_faces
+from slide_sequencer.alignment.faces import REACH, face_leads, find_faces
 
 
 def odds_of(down, strength):
@@ -22,3 +22,11 @@ def test_weak_evidence_turns_nothing_over():
     mirrored, unsure = find_faces(odds_of(np.arange(20) == 7, 0.3))
     assert not mirrored.any()
     assert unsure[7]
+
+
+def test_an_untried_face_of_a_symmetric_specimen_does_not_lose_to_a_poor_fit():
+    fits = np.tile([2.6, 2.45], (9, 3, 1))
+    fits[4, 0], fits[6, 0] = (np.nan, 2.4), (np.nan, 2.6)
+    np.testing.assert_allclose(face_leads(fits)[[3, 4, 6], 0], [0.15, 0, -0.15], atol=1e-9)
+    fits[:4, 0, 1] = np.nan  # In a lopsided specimen, the search is believed.
+    assert face_leads(fits)[4, 0] < -1

@@ -14,8 +14,30 @@ FACE_UP = 1.0
 SURE = 3.0
 #: Log odds that no evidence outweighs.
 HELD = 1e3
+#: A specimen is nearly symmetric if even the worse face usually fits this well.
+SYMMETRIC = 2.0
 
 _STATES = np.array(list(product((1, -1), repeat=REACH)))  # the latest section last
+
+
+def face_leads(fits: Array) -> Array:
+    """Return by how much each pair fits better as it lies than with one section mirrored.
+
+    A face that was not tried, as it seemed implausible, loses outright. But in a nearly symmetric
+    specimen a squeeze can hide the right face, so there it fits as the worse one usually does.
+
+    Parameters
+    ----------
+    fits : (N, REACH, 2) array
+        As it lies and mirrored; NaN if that was not tried.
+    """
+    worse, better = fits.min(axis=2), np.fmax.reduce(fits, axis=2)
+    untried = np.full(worse.shape, -9.0)
+    for lag in range(REACH):
+        both = worse[np.isfinite(worse[:, lag]), lag]
+        if 2 * len(both) > np.isfinite(better[:, lag]).sum() and np.median(both) > SYMMETRIC:
+            untried[:, lag] = np.fmin(np.median(both), better[:, lag])
+    return -np.diff(np.where(np.isnan(fits), untried[..., None], fits), axis=2)[..., 0]
 
 
 def find_faces(odds: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from slide_sequencer.alignment.chaining import chain, earlier_positions
-from slide_sequencer.alignment.faces import REACH, find_faces
+from slide_sequencer.alignment.faces import REACH, face_leads, find_faces
 from slide_sequencer.alignment.landmarks import ENOUGH, rigid_step
 from slide_sequencer.matching.canvas import SIDE
 from slide_sequencer.matching.evidence import Evidence
@@ -37,7 +37,7 @@ def align(
     """Return each section's pose in the stack, and the sections whose face cannot be told."""
     arrangement, ids = result.arrangement, [evidence.sections[i].id for i in order]
     fits, steps, upright = _steps(evidence, np.array(order), work)
-    lead = np.nan_to_num(fits[..., 0], nan=-9) - np.nan_to_num(fits[..., 1], nan=-9)
+    lead = face_leads(fits)
     best = np.nan_to_num(fits).max(axis=2)
     noise = FACE_NOISE + POOR_FIT_NOISE * np.maximum(SURE_FIT - best, 0)
     odds = np.sign(lead) * np.clip(FACE_ODDS * (np.abs(lead) - noise), 0, MOST_ODDS)
