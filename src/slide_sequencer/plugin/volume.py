@@ -183,7 +183,6 @@ def _size(stack: Stack, wanted: Wanted, sections: int, quick: bool) -> tuple[flo
     length, rows, columns, channels = stack.shape
     side = QUICK_SIDE if quick else CUT_SIDE if wanted.cut else LONGEST_SIDE
     share, depth = rows * columns * channels / MOST_VALUES, length * wanted.aspect
-    share *= 2.5 if wanted.whites else 1  # These are floats.
     factor = max(1, max(rows, columns) / side, math.sqrt(sections * share))
     if wanted.cut:
         planes = length * min(max(round(wanted.aspect / factor), 1), 16)
@@ -191,6 +190,7 @@ def _size(stack: Stack, wanted: Wanted, sections: int, quick: bool) -> tuple[flo
     if not wanted.tissue_only or any(stack.labels):  # The renderer blends planes just as well.
         factor = max(factor, math.sqrt(min(length, MOST_PLANES) * share))
         return factor, min(length, MOST_PLANES)
+    share *= 2.5 if wanted.whites else 1  # These are floats.
     factor = max(factor, np.cbrt(depth * share / 1.5))
     return factor, round(min(max(depth / factor, 8), factor**2 / share, MOST_PLANES, 2 * side)) or 1
 
