@@ -60,7 +60,7 @@ def main() -> int:
             (work := Path(name, "sections")).mkdir()
             for number, image in enumerate(sample_sections(660, size=128)):
                 Image.fromarray(image).save(work / f"{number}.png")
-        return measure(work)
+        return int(measure(work))
 
 
 if __name__ == "__main__":
