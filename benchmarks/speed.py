@@ -102,7 +102,7 @@ def longest(args: argparse.Namespace) -> Targets:
             tifffile.imwrite(stack := Path(work, "stack.tif"), np.array(images), photometric="rgb")
             os.environ["XDG_CACHE_HOME"] = str(Path(work, "cache"))
             found.append(_process("order", stack, "--out", table := Path(work, "order.csv")))
-            order = [positions[index] for index in slide_sequencer.open(table).indices]
+            order = [positions[s.part.frame] for s in slide_sequencer.open(table).sections]
         score = score_order(order, range(count))
         row(count, f"{score.tau:.4f}", score.wrong_joins, *(f"{value:.2f}" for value in found[-1]))
     yield "10,000 sections take at most 12 times as long as 1,000", found[1][0] <= 12 * found[0][0]

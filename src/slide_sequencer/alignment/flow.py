@@ -5,7 +5,6 @@ and only across their edges; elsewhere the field bends as little as it can.
 """
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -23,6 +22,7 @@ from slide_sequencer.alignment.fields import (
 )
 from slide_sequencer.alignment.pyramid import Pyramid
 from slide_sequencer.matching.canvas import blur, resize
+from slide_sequencer.matching.flow import interpolation
 from slide_sequencer.matching.framing import Frame
 from slide_sequencer.model import Array
 
@@ -160,7 +160,7 @@ def _step(springs: Array, cost: Array, force: Array) -> Array:
 
 def _laid(image: Array, places: Array) -> Array:
     """Resample a level so that each node shows its place."""
-    spread = _interpolation(len(image))
+    spread = interpolation(len(image), GRID)
     nodes = np.array([places.imag, places.real], "f4") * (len(image) / GRID) + (len(image) - 1) / 2
     columns, rows = spread @ nodes @ spread.T
     return cv2.remap(image, columns, rows, cv2.INTER_LINEAR)
@@ -168,14 +168,3 @@ def _laid(image: Array, places: Array) -> Array:
 
 def _pool(image: Array) -> Array:
     return resize(image, GRID)
-
-
-@cache
-def _interpolation(side: int) -> Array:
-    """Return the (side, GRID) matrix that interpolates, and at the edges extends, linearly."""
-    places = (np.arange(side) + 0.5) * GRID / side - 0.5
-    before = np.clip(places.astype(int), 0, GRID - 2)
-    matrix = np.zeros((side, GRID), "f4")
-    matrix[np.arange(side), before] = 1 - (places - before)
-    matrix[np.arange(side), before + 1] = places - before
-    return matrix

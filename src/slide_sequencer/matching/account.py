@@ -19,7 +19,7 @@ from slide_sequencer.matching.worth import weigh
 from slide_sequencer.model import Array, Constraints
 
 #: A join is doubtful below this probability.
-DOUBTFUL = 0.945
+DOUBTFUL = 0.925
 #: No join is surer than this: the images can plainly contradict the truth.
 SUREST = 0.997
 #: The joins around a join are this many on either side. Fewer do not show what is usual.

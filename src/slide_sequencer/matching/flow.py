@@ -71,7 +71,7 @@ def posed_maps(inverses: Array, bend: Array | float = 0) -> Array:
 def sample(images: Array, maps: Array) -> Array:
     """Resample square images of one size, each through its map."""
     side = len(images[0])
-    spread = _interpolation(side)
+    spread = interpolation(side, GRID)
     nodes = maps * np.float32(side / SIDE) + np.float32((side - 1) / 2)
     sampled = np.empty((len(images), *images[0].shape), "f4")
     for image, rows, out in zip(images, nodes @ spread.T, sampled, strict=True):
@@ -151,11 +151,11 @@ def _gaussian(side: int, sigma: float) -> Array:
 
 
 @cache
-def _interpolation(side: int) -> Array:
-    """Return the (side, GRID) matrix that interpolates, and at the edges extends, linearly."""
-    places = (np.arange(side) + 0.5) * GRID / side - 0.5
-    before = np.clip(places.astype(int), 0, GRID - 2)
-    matrix = np.zeros((side, GRID), "f4")
+def interpolation(side: int, nodes: int) -> Array:
+    """Return the (side, nodes) matrix that interpolates, and at the edges extends, linearly."""
+    places = (np.arange(side) + 0.5) * nodes / side - 0.5
+    before = np.clip(places.astype(int), 0, nodes - 2)
+    matrix = np.zeros((side, nodes), "f4")
     matrix[np.arange(side), before] = 1 - (places - before)
     matrix[np.arange(side), before + 1] = places - before
     return matrix

@@ -96,7 +96,7 @@ def honour(
         while section is not None and section in ties and section not in steps:
             steps[section], section = ties[section][1], ties[section][0]
         pose = None if section is None else base[section]
-        if pose and section in angles:
+        if pose and section is not None and section in angles:
             angle, pivot = angles[section]
             pose = Pose(angle - pose.angle).about(pose.apply(pivot)) @ pose
         for step in reversed(steps.values()):

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from enum import Enum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from napari.layers import Image
@@ -217,7 +217,7 @@ class Figure:
                     layer.refresh()
 
         if any(switches):
-            options = switches._asdict() | {"lenient": True}
+            options: dict[str, Any] = switches._asdict() | {"lenient": True}
             self._run(self, lambda work: find_cleaning(result, **options, work=work), show)
         else:
             show(Cleaning())

@@ -201,8 +201,9 @@ def _cleaning(stack: Stack, wanted: Wanted, only: list[int] | None, work: Work) 
     if only:
         order = tuple(section if at in only else None for at, section in enumerate(stack.order))
         result = replace(result, arrangement=replace(result.arrangement, order=order), poses={})
-    options = {"tissue_only": wanted.tissue_only, "even": wanted.even, "lenient": True}
-    return find_cleaning(result, **options, work=work)
+    return find_cleaning(
+        result, tissue_only=wanted.tissue_only, even=wanted.even, lenient=True, work=work
+    )
 
 
 def _prepared(

@@ -104,7 +104,7 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
         run=_renamed(result.run, numbers),
         by_hand=ByHand.of(arrangement).renamed(numbers) or None,
         drawings=[SavedDrawing.of(drawing, index) for drawing in result.drawings],
-        fit=result.fit and SavedFit.of(result.fit, index),
+        fit=SavedFit.of(result.fit, index) if result.fit else None,
     )
     write_text(path, dump(saved))
 

@@ -59,7 +59,8 @@ class Reconstruction:
         planes, rows, columns, channels = (*key, *[slice(None)] * 4)[:4]
         wanted = np.arange(self.planes)[planes]
         one = not isinstance(channels, slice)
-        channels = slice(channels, channels + 1 or None) if one else channels
+        if not isinstance(channels, slice):
+            channels = slice(channels, channels + 1 or None)
         values, labels = self.values[:, rows, columns, channels], self.labels[channels]
         ground = np.broadcast_to(self.ground, len(self.labels))[channels].astype(np.float32)
         block = np.empty((wanted.size, *values.shape[1:]), values.dtype)

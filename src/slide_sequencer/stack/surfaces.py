@@ -117,8 +117,8 @@ def label_surfaces(stack: Stack, labels: Array, *, work: Work | None = None) -> 
         vertices[:, 1:] = (vertices[:, 1:] + 0.5) * size / grid - 0.5 + (top, left)
         return Surface(vertices, faces, _voxel(stack))
 
-    values = sorted(boxes)
-    found = zip(values, each(work, "Outlining", surface, values), strict=True)
+    numbers = sorted(boxes)
+    found = zip(numbers, each(work, "Outlining", surface, numbers), strict=True)
     return {value: surface for value, surface in found if len(surface.faces)}
 
 

@@ -18,7 +18,8 @@ LINK = "#3d8fe0"
 
 def show_manual(parent: QWidget, page: str = FIRST) -> "Manual":
     """Bring a window's one `Manual` to the front, at a page of ``docs``."""
-    manual = parent.window().findChild(Manual) or Manual(parent.window())
+    window = parent.window() or parent
+    manual = window.findChild(Manual) or Manual(window)
     manual.show()
     manual.go_to(QUrl.fromLocalFile(f"{manual.root}/docs/").resolved(QUrl(page)))
     manual.raise_()
@@ -72,7 +73,8 @@ class Manual(QDialog):
         self._page = list(self._pages)[row]
         self.text.setSearchPaths([str(self._page.parent)])
         self.text.setMarkdown(self._page.read_text("utf-8"))
-        _colour_links(self.text.document())
+        if (document := self.text.document()) is not None:
+            _colour_links(document)
 
 
 class _Browser(QTextBrowser):

@@ -1,6 +1,7 @@
 """The tissue's surface as STL, PLY or OBJ, in millimetres."""
 
 from pathlib import Path
+from typing import cast
 
 from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.model import InputError, Work
@@ -44,8 +45,8 @@ def _file(surface: Surface, suffix: str) -> bytes:
     )
     remark, kind = f"{SOFTWARE}; millimetres", suffix.lower()[1:]
     if kind == "obj":
-        return mesh.export(file_type=kind, header=remark).encode()
-    data = mesh.export(file_type=kind)
+        return cast("str", mesh.export(file_type=kind, header=remark)).encode()
+    data = cast("bytes", mesh.export(file_type=kind))
     if kind == "stl":
         return remark.encode().ljust(HEADER) + data[HEADER:]
     magic, form, rest = data.split(b"\n", 2)
