@@ -152,6 +152,8 @@ def test_two_grey_stains_interleave(sections, case_of):
 
 def test_checking_keeps_another_stain_at_both_ends(few, case_of):
     images = [restained(image, (0.9, 0.8, 0.3)) for image in few]
+    rng = np.random.default_rng(0)
+    images = [np.clip(rng.normal(image, 12), 0, 255).astype("u1") for image in images]
     case = case_of([few[0], *images[1:-1], few[-1]], ALL)
     assert case.ranks(solve(case.result, from_current=True)) == ALL
 

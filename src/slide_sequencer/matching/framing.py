@@ -22,6 +22,8 @@ LARGEST_READ = 2048
 FITTED_PERCENTILE = 85
 #: The span is rounded to this many steps an octave, so that an edit rarely changes every canvas.
 SPAN_STEPS = 16
+#: Ink runs over the tissue if it touches this share of it, and is itself twenty times as large.
+MARKED = 0.01
 
 #: A first reading of a section. Lengths are in its pixels at full resolution.
 SURVEYS = Table(
@@ -36,6 +38,7 @@ SURVEYS = Table(
             ("glass", "f4"),  # its grey
             ("lightness", "f4"),  # the share of the contrast that is darker than the glass
             ("level", "f4"),  # how far the stronger stain lies from the glass
+            ("marked", "?"),  # whether ink runs over the tissue
             ("colour", "f4", 3),  # a unit vector: light absorbed, or emitted on dark glass
         ]
     ),
@@ -137,6 +140,7 @@ def survey(view: View) -> np.void:
         grey = to_grey(image, rgb=section.rgb, channel=view.channel)
         pixel = (window[1] - window[0]) / grey.shape
         hidden, glass = find_padding(grey)
+        ink = np.zeros_like(hidden)
         if view.edit:
             strokes = view.edit.strokes(view.edit.shape)
             places = (
@@ -150,7 +154,8 @@ def survey(view: View) -> np.void:
         )
         signal *= 1 if lightness > 0.5 else -1
         if lightness > 0.75 and image.dtype == np.uint8 and (section.rgb or image.shape[2] == 1):
-            hidden |= find_ink(image, signal)
+            ink = find_ink(image, signal)
+            hidden |= ink
             signal *= ~hidden
         strongest = max(quantile(signal[::2, ::2], 0.995), 0.1 * float(signal.max()), 1e-4)
         extent = locate(compress(signal * (2 / strongest)), ~hidden)
@@ -163,6 +168,9 @@ def survey(view: View) -> np.void:
         )
         window = np.clip(window[0] + box * pixel, window[0], window[1]).astype(int)
     level = max(quantile(np.abs(signal[detailed]), 0.9), 1e-4)
+    tissue = signal > level / 2
+    touched = cv2.dilate(ink.view("u1"), None) & tissue
+    marked = min(ink.sum() / 20, touched.sum()) > MARKED * tissue.sum()
     colour = np.ones(3)
     if section.rgb and view.channel is None:
         pixels, stain = image[::2, ::2].astype("f4"), np.where(hidden, np.nan, signal)[::2, ::2]
@@ -185,6 +193,7 @@ def survey(view: View) -> np.void:
             glass,
             lightness,
             level,
+            marked,
             colour / (np.linalg.norm(colour) + 1e-9),
         ),
         SURVEYS.dtype,

@@ -60,8 +60,11 @@ class Matching:
         return account
 
     def _clearest(self, work: Work) -> Account:
-        named = zip(self.evidence.sections, self.found_stains(work), strict=True)
-        names = [self.given_stains.get(section.id, found) for section, found in named]
+        # Slides whose tissue lies under the same pen mark resemble each other as one stain does.
+        names = [
+            (self.given_stains.get(frame.view.section.id, found), bool(frame.survey["marked"]))
+            for frame, found in zip(self.evidence.frames, self.found_stains(work), strict=True)
+        ]
         numbers = {name: k for k, (name, _) in enumerate(Counter(names).most_common())}
         stains = np.array([numbers[name] for name in names])
 

@@ -169,9 +169,12 @@ class Worth:
         usual = levels[each].mean()
         # Two stains that are nowhere near each other show no level, and count as the best.
         at = np.searchsorted(seen, kinds).clip(0, len(seen) - 1)
-        return self.table(
-            values + usual - np.where(seen[at] == kinds, levels[at], levels.max()), below
-        )
+        values = values + usual - np.where(seen[at] == kinds, levels[at], levels.max())
+        # Nor does a rare stain with itself: two such sections are as near as their partners are.
+        rare = ~self.across & (np.bincount(self.stains)[self.stains[self.pairs[:, 0]]] < FEWEST)
+        a, b = self.joins.where(self.across).best(1)[self.pairs[rare].T, 0]
+        values[rare] = np.where(a == b, values[rare], self.table(values, below)(a, b))
+        return self.table(values, below)
 
     @cached_property
     def first_orders(self) -> list[Array]:
