@@ -167,9 +167,9 @@ class SeriesView:
                 self.project.go_to(index)
 
     def move_slider(self) -> None:
-        """Put the z slider on the project's current plane."""
+        """Put the z slider on the project's current plane, unless the series is hidden."""
         dims = self.viewer.dims
-        if frame := self.frame:
+        if (frame := self.frame) and not self._hidden:
             z = frame.translate[0] + self.project.current * frame.scale[0]
             if z != dims.point[-3]:
                 with self._changing():
