@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage import data
 
-from slide_sequencer.model import Cancelled, InputError, MaskEdit, Work, join_of
+from slide_sequencer.model import Cancelled, InputError, MaskEdit, MaskSettings, Work, join_of
 from slide_sequencer.ordering import solve
 from slide_sequencer.ordering.assessing import NO_SERIES, SORTED_BY_STAIN
 from slide_sequencer.sample import sample_sections
@@ -268,3 +268,10 @@ def test_any_few_images_and_decisions_give_a_whole_order(sections, case_of, data
     )
     assert all(0 <= score.confidence <= 1 for score in solved.scores.values())
     assert np.isfinite([pose.matrix for pose in solved.poses.values()]).all()
+
+
+@pytest.mark.parametrize("polarity", ["outlined", "everywhere"])
+def test_a_mask_setting_changes_neither_order_nor_scores(case, polarity):
+    masked = replace(case.result.settings, mask=MaskSettings(polarity))
+    plain, other = solve(case.result), solve(replace(case.result, settings=masked))
+    assert (other.arrangement, other.scores) == (plain.arrangement, plain.scores)
