@@ -1,18 +1,14 @@
-"""Measure how well the default solver orders real series, and print Markdown tables.
+"""Measure how well the default solver orders sections, and print Markdown tables.
 
-    python benchmarks/accuracy.py CORPUS [EXPERIMENT ...]
-
-The exit status is 1 if a target is missed.
+Name folders whose file names are in the true order, or the corpus; without any, sections are
+generated. On the corpus, the exit status is 1 if a target is missed.
 """
 
 import argparse
-import copy
 import json
-import runpy
-import tempfile
-from pathlib import Path
 
 import numpy as np
+import simulate
 from harness import (
     GROUPS,
     HARD,
@@ -20,47 +16,38 @@ from harness import (
     Targets,
     bench,
     cases,
-    command,
-    corpus_parser,
+    figures,
     heading,
-    make,
+    make_parser,
+    needs_corpus,
+    recipes,
     row,
     run,
-    scorer,
     source,
     true_order,
 )
 
 import slide_sequencer
 from slide_sequencer.ordering.assessing import NO_SERIES
-from slide_sequencer.ordering.scoring import score_order
 from slide_sequencer.solvers import SOLVERS
 
 WHOLE_BRAINS = "mouse-91", "mouse-dab", "mouse-lesion", "rat-sparse"
+COUNTS = "wrong", "expected", "flagged", "caught", "aside", "sure", "sure_wrong"
 
 
 def shuffled(args: argparse.Namespace) -> Targets:
-    """Order every case but the large ones, shuffled, through the command line; means over seeds."""
-    listed = cases(args, *GROUPS, *HARD)
-    runs = [bench(args, [*GROUPS, *HARD], command(), seed) for seed in range(args.seeds)]
+    """Order each case, shuffled, through the command line; means over the seeds."""
+    listed = recipes(args, *GROUPS, *HARD)
+    runs = [bench(args, [*GROUPS, *HARD], seed=seed) for seed in range(args.seeds)]
+    if not args.corpus:
+        _totals(runs, {f"`{case['name']}`": [case] for case in listed})
+        return
     parts = {
         "`core` and `remounted`": [case for case in listed if case["group"] in GROUPS],
         "`wide` and `troubled`": [case for case in listed if case["group"] in HARD],
         "Held out": [case for case in listed if case["series"] in HELD_OUT],
     }
-    names = "wrong", "expected", "flagged", "caught", "aside", "sure", "sure_wrong"
-    heading(
-        "Cases", "Joins", "Mean τ", *(name.replace("_", " and ").capitalize() for name in names)
-    )
-    totals = []
-    for title, part in parts.items():
-        found = [run[case["name"]] for run in runs for case in part]
-        total = {name: sum(one[name] for one in found) / args.seeds for name in ("n", *names)}
-        total |= {"joins": total["n"] - len(part), "tau": np.mean([one["tau"] for one in found])}
-        row(
-            title, round(total["joins"]), f"{total['tau']:.3f}", *(f"{total[n]:.1f}" for n in names)
-        )
-        totals.append(total)
+    easy, hard, _ = _totals(runs, parts)
     print()
     heading("Case", "Sections", "τ", "Wrong joins", "Flagged", "Caught")
     for case in listed:
@@ -70,8 +57,7 @@ def shuffled(args: argparse.Namespace) -> Targets:
         )
         if counts[0]:
             row(f"`{case['name']}`", round(n), f"{tau:.3f}", *(f"{count:.1f}" for count in counts))
-    easy, hard, _ = totals
-    both = {name: easy[name] + hard[name] for name in names}
+    both = {name: easy[name] + hard[name] for name in COUNTS}
     yield "`core` and `remounted`: at most 10 wrong joins", easy["wrong"] <= 10
     yield "`wide` and `troubled`: at most 45 wrong joins", hard["wrong"] <= 45
     yield "their mean τ is at least 0.98", hard["tau"] >= 0.98
@@ -85,76 +71,78 @@ def shuffled(args: argparse.Namespace) -> Targets:
     yield "at most 1 sure join in 300 is wrong", 300 * both["sure_wrong"] <= both["sure"]
 
 
+def _totals(runs: list[dict], parts: dict[str, list[dict]]) -> list[dict]:
+    """Print and return the sums over the cases of each part, as means over the runs."""
+    heading("Cases", "Joins", "Mean τ", *(n.replace("_", " and ").capitalize() for n in COUNTS))
+    totals = []
+    for title, part in parts.items():
+        found = [run[case["name"]] for run in runs for case in part]
+        total = {name: sum(one[name] for one in found) / len(runs) for name in ("n", *COUNTS)}
+        total |= {"joins": total["n"] - len(part), "tau": np.mean([one["tau"] for one in found])}
+        counts = (f"{total[name]:.1f}" for name in COUNTS)
+        row(title, round(total["joins"]), f"{total['tau']:.3f}", *counts)
+        totals.append(total)
+    return totals
+
+
+@needs_corpus
 def large(args: argparse.Namespace) -> Targets:
     """Order the `large` cases, through the command line."""
     heading("Case", "τ", "Wrong joins", "Flagged", "Caught")
-    for name, found in bench(args, ["large"], command()).items():
-        if name != "total":
-            row(name, f"{found['tau']:.4f}", found["wrong"], found["flagged"], found["caught"])
+    for name, found in bench(args, ["large"]).items():
+        row(name, f"{found['tau']:.4f}", found["wrong"], found["flagged"], found["caught"])
         if name == "mouse-660":
             met = found["tau"] >= 0.999 and found["wrong"] <= 50
             yield "mouse-660: τ at least 0.999 with at most 50 wrong joins", met
 
 
 def solvers(args: argparse.Namespace) -> Targets:
-    """τ / wrong joins of every solver on every case with seed 0, and of VALIS as recorded."""
-    valis = json.loads((args.corpus / "valis.json").read_bytes())
-    heading("Case", "Sections", *(f"`{solver}`" for solver in SOLVERS), "VALIS")
+    """τ / wrong joins of every solver with seed 0, and on the corpus of VALIS as recorded."""
+    valis = json.loads((args.corpus / "valis.json").read_bytes()) if args.corpus else {}
+    heading("Case", "Sections", *(f"`{solver}`" for solver in SOLVERS), *["VALIS"] * bool(valis))
     for case in cases(args, *GROUPS, "large"):
-        with tempfile.TemporaryDirectory() as work:
-            truth = make(args, case["name"], Path(work, "slides"))
-            opened = slide_sequencer.open(Path(work, "slides"))
-            scores = [_score(slide_sequencer.order(opened, solver), truth) for solver in SOLVERS]
-        theirs = valis.get(case["name"], {"failed": "not run"})
-        outcome = "not run" if theirs.get("failed") == "not run" else "failed"
-        cells = [f"{tau:.3f} / {wrong}" for tau, wrong in scores]
-        cells.append(outcome if "failed" in theirs else f"{theirs['tau']:.3f} / {theirs['wrong']}")
-        row(f"`{case['name']}`", len(truth), *cells)
+        opened = slide_sequencer.open(case.folder)
+        found = [figures(case, slide_sequencer.order(opened, solver)) for solver in SOLVERS]
+        found += [valis.get(case.name, {})] * bool(valis)
+        cells = (f"{one['tau']:.3f} / {one['wrong']}" if "tau" in one else "none" for one in found)
+        row(f"`{case.name}`", len(case.files), *cells)
     yield from ()
 
 
 def faces(args: argparse.Namespace) -> Targets:
-    """Face-down sections: whole brains remounted with a third mirrored, and the vole's sides."""
-    tools = runpy.run_path(str(scorer(args)))
-    heading(
-        "Series",
-        "Sections",
-        "Face down",
-        "Turned rightly",
-        "Turned wrongly",
-        "Unsure",
-        "Missed, not called unsure",
-    )
-    for name in WHOLE_BRAINS:
-        counts = np.zeros(6, int)
-        for seed in range(args.seeds):
-            rng, images, down = np.random.default_rng(seed), [], []
-            with tempfile.TemporaryDirectory() as work:
-                for file in make(args, name, Path(work, "slides")):
-                    down.append(copy.deepcopy(rng).random() < 1 / 3)  # remount's first draw
-                    images.append(np.asarray(tools["remount"](tools["open_8bit"](file), rng)))
-            turned, unsure = _faces(slide_sequencer.open(images))
-            down = np.array(down) != (np.mean(down) > 0.5)
-            kinds = (
-                down | ~down,
-                down,
-                turned & down,
-                turned & ~down,
-                unsure,
-                down & ~turned & ~unsure,
-            )
-            counts += [kind.sum() for kind in kinds]
-        row(f"`{name}`", *counts)
-
-    turned, _ = _faces(slide_sequencer.open(files := true_order(args, "vole-ish")), files)
-    left = np.isin(range(len(files)), source(args, "vole-ish")["midline_on_left_model_labelled"])
-    agree = max((turned == left).sum(), (turned != left).sum())
-    yield (
-        f"vole-ish agrees with 44 of its model-labelled sides: {agree} of {len(files)}",
-        agree >= 44,
-    )
+    """Sections that all lie face up are remounted at any angle, with a third face down."""
+    kinds = "Turned rightly", "Turned wrongly", "Unsure", "Missed, not called unsure"
+    heading("Case", "Sections", "Face down", *kinds)
+    for case in cases(args, *WHOLE_BRAINS):
+        if (case.group, case.name) == ("generated", "remounted"):
+            continue
+        images, counts = simulate.pictures(case.files), np.zeros(6, int)
+        for rng in map(np.random.default_rng, range(args.seeds)):
+            mounted, poses = zip(*(simulate.mount(i, 180, rng) for i in images), strict=True)
+            turned, unsure = _faces(list(mounted))
+            down = np.array([pose.mirrored for pose in poses])
+            down ^= down.mean() > 0.5
+            found = turned & down, turned & ~down, unsure, down & ~turned & ~unsure
+            counts += [len(down), down.sum(), *(kind.sum() for kind in found)]
+        row(f"`{case.name}`", *counts)
+    if args.corpus:
+        turned, _ = _faces(simulate.pictures(true_order(args, "vole-ish")))
+        sides = source(args, "vole-ish")["midline_on_left_model_labelled"]
+        agree = (turned == np.isin(range(len(turned)), sides)).sum()
+        agree = max(agree, len(turned) - agree)
+        yield f"vole-ish agrees with 44 of its model-labelled sides: {agree}", agree >= 44
 
 
+def _faces(images: list[np.ndarray]) -> np.ndarray:
+    """Return whether each section was turned over, and whether its face is unsure."""
+    result = slide_sequencer.order(images)
+    sections = result.series.by_id
+    return np.array(
+        [(result.aligned_pose(s).mirrored, s in result.unsure_faces) for s in sections]
+    ).T
+
+
+@needs_corpus
 def no_series(args: argparse.Namespace) -> Targets:
     """One image from each series of the corpus, taken at several depths."""
     every = [true_order(args, folder.name) for folder in sorted((args.corpus / "series").iterdir())]
@@ -166,22 +154,5 @@ def no_series(args: argparse.Namespace) -> Targets:
         yield f"unrelated images at depth {depth} are doubted", said and flagged >= 0.9 * len(joins)
 
 
-def _faces(opened: slide_sequencer.Result, files: list[Path] | None = None) -> np.ndarray:
-    """Return whether each section was turned over, and whether its face is unsure."""
-    result, sections = slide_sequencer.order(opened), opened.series.sections
-    if files:
-        sections = sorted(sections, key=lambda section: files.index(section.path))
-    return np.array(
-        [(result.aligned_pose(s.id).mirrored, s.id in result.unsure_faces) for s in sections]
-    ).T
-
-
-def _score(result: slide_sequencer.Result, truth: list[Path]) -> tuple[float, int]:
-    """Return τ and the wrong joins, a scored section that is set aside counting as one."""
-    found = [section.path for section in result.sections if section.path in truth]
-    score = score_order(found, [file for file in truth if file in found])
-    return score.tau, score.wrong_joins + len(truth) - len(found)
-
-
 if __name__ == "__main__":
-    run(corpus_parser(__doc__, seeds=3), shuffled, large, faces, no_series, solvers)
+    run(make_parser(__doc__, seeds=3), shuffled, large, faces, no_series, solvers)

@@ -1,6 +1,6 @@
 """Fit the weights of the default solver and of its confidences, and print Markdown tables.
 
-    python benchmarks/fit.py CORPUS WORK_FOLDER [--write]
+    python benchmarks/fit.py CORPUS --work FOLDER [--write]
 
 The weights make the true order likelier than the orders around it (a pseudo-likelihood). The
 confidences are then fitted to the solver's own right and wrong joins. All that is printed is
@@ -10,14 +10,23 @@ are not used at all. With ``--write``, ``matching/fitted.py`` gets the weights f
 
 import argparse
 import json
-import runpy
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import HELD_OUT, cases, corpus_parser, heading, reliability, row, scorer, true_order
+from harness import (
+    HELD_OUT,
+    heading,
+    make,
+    make_parser,
+    parse,
+    recipes,
+    reliability,
+    row,
+    true_order,
+)
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
@@ -53,8 +62,8 @@ class Case:
         self.name, self.series, self.group = case["name"], case["series"], case["group"]
         folder = args.work / f"c{seed}" / case["name"]
         if not (listing := Path(f"{folder}.json")).exists():
-            make = runpy.run_path(str(scorer(args)))["make"]
-            listing.write_text(json.dumps(make(args.corpus, case, folder, seed, "sorted")))
+            files = make(args, case, folder, seed, "sorted").files
+            listing.write_text(json.dumps([file.name for file in files]))
         names = json.loads(listing.read_bytes())[:: 1 + case.get("partners", False)]
         work = Work()
         matching = matching_of(slide_sequencer.open([folder / name for name in names]), work)
@@ -141,7 +150,7 @@ def fit_confidence(signals: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def load(args: argparse.Namespace) -> list[Case]:
     """Measure the corpus's cases, for each seed that changes them, and the thinned series."""
-    listed = cases(args, "core", "remounted", "wide", "troubled")
+    listed = recipes(args, "core", "remounted", "wide", "troubled")
     jobs = [
         (case, seed)
         for case in listed
@@ -177,10 +186,10 @@ def cross_validate(every: list[Case]) -> tuple[np.ndarray, list[tuple[Case, np.n
 
 def main() -> None:
     """Fit, report, and perhaps write."""
-    parser = corpus_parser(__doc__, seeds=3)
-    parser.add_argument("work", type=Path, help="a folder that keeps the cases between runs")
+    parser = make_parser(__doc__, seeds=3)
+    parser.add_argument("--work", type=Path, required=True, help="keeps the cases between runs")
     parser.add_argument("--write", action="store_true")
-    args = parser.parse_args()
+    args = parse(parser)
     weights, outcomes = cross_validate(load(args))
 
     signals = np.vstack([np.column_stack([s[k] for k in fitted.CONFIDENCE]) for *_, s in outcomes])

@@ -1,8 +1,7 @@
 """Repeat the experiments of the SOM and HOG-OLP papers, and print them as Markdown tables.
 
-    python benchmarks/papers.py CORPUS [EXPERIMENT ...]
-
-The exit status is 1 if a target is missed.
+Name folders whose file names are in the true order, or the corpus; without any, sections are
+generated. On the corpus, the exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -10,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from harness import Targets, bench, command, corpus_parser, heading, peer, row, run, true_order
+from harness import Targets, bench, cases, heading, make_parser, row, run
 from papers_teapot import teapot_views
 
 import slide_sequencer
@@ -54,30 +53,26 @@ class Window:
 
 
 def som_engine(args: argparse.Namespace) -> Targets:
-    """SOM on every 20-slice window of `engine` (SOM paper, section 5.1)."""
-    files = list(_windows(args, "engine", 20))
-    paper = [Window(window, eccentricity=0) for window in files]
-    _som_heading(len(files))
-    for neurons in (20, 30, 40):
-        _som_runs(f"A, MPD, MCD; {neurons} neurons, σ₀ = 20", paper, neurons, 20)
-    _som_row("A, MPD, MCD; the exact optimum", [w.outcome(w.optimum) for w in paper])
-    near = _som_defaults([Window(window) for window in files])
-    yield "som is within 1% of the optimum on 9 windows in 10", near >= 0.9
+    """SOM on every run of 20 sections, in the corpus of `engine` (SOM paper, section 5.1)."""
+    for files in _windows(args, "engine", 20):
+        paper = [Window(window, eccentricity=0) for window in files]
+        for neurons in (20, 30, 40):
+            _som_runs(f"A, MPD, MCD; {neurons} neurons, σ₀ = 20", paper, neurons, 20)
+        _som_row("A, MPD, MCD; the exact optimum", [w.outcome(w.optimum) for w in paper])
+        near = _som_defaults([Window(window) for window in files])
+        if args.corpus:
+            yield "som is within 1% of the optimum on 9 windows in 10", near >= 0.9
 
 
 def som_histology(args: argparse.Namespace) -> Targets:
-    """SOM on every run of ten sections of `mouse-dab` (SOM paper, section 5.2)."""
-    files = list(_windows(args, "mouse-dab", 10))
-    _som_heading(len(files))
-    for name, weights in (("A, E, MCD", (1, 1)), ("0.15 A, E, 0.2 MCD", (0.15, 0.2))):
-        paper = [
-            Window(window, area=weights[0], mean_distance=weights[1], diameter=0)
-            for window in files
-        ]
-        for neurons, sigma in ((10, 5), (15, 20)):
-            _som_runs(f"{name}; {neurons} neurons, σ₀ = {sigma}", paper, neurons, sigma)
-        _som_row(f"{name}; the exact optimum", [w.outcome(w.optimum) for w in paper])
-    _som_defaults([Window(window) for window in files])
+    """SOM on every run of ten sections, in the corpus of `mouse-dab` (SOM paper, section 5.2)."""
+    for files in _windows(args, "mouse-dab", 10):
+        for name, (area, distance) in (("A, E, MCD", (1, 1)), ("0.15 A, E, 0.2 MCD", (0.15, 0.2))):
+            paper = [Window(w, area=area, mean_distance=distance, diameter=0) for w in files]
+            for neurons, sigma in ((10, 5), (15, 20)):
+                _som_runs(f"{name}; {neurons} neurons, σ₀ = {sigma}", paper, neurons, sigma)
+            _som_row(f"{name}; the exact optimum", [w.outcome(w.optimum) for w in paper])
+        _som_defaults([Window(window) for window in files])
     yield from ()
 
 
@@ -100,47 +95,41 @@ def teapot(args: argparse.Namespace) -> Targets:
 
 
 def five_methods(args: argparse.Namespace) -> Targets:
-    """Means over the seeds on `mouse-91` (HOG-OLP paper, table 1)."""
-    heading("Solver", "τ", "ρ", "Wrong joins", "Published τ / ρ")
+    """Means over the seeds, in the corpus on `mouse-91` (HOG-OLP paper, table 1)."""
+    heading("Case", "Solver", "τ", "ρ", "Wrong joins", "Seconds", "Published τ / ρ")
     for solver, published in PUBLISHED.items():
-        tau, rho, wrong = _seeds(args, "mouse-91", solver).mean(axis=0)
-        row(f"`{solver}`", f"{tau:.4f}", f"{rho:.4f}", f"{wrong:.1f}", published)
-    yield "hog-olp averages τ ≥ 0.9927 and ρ ≥ 0.9993", tau >= 0.9927 and rho >= 0.9993
+        for name, runs in _seeds(args, ["mouse-91"], solver).items():
+            tau, rho, wrong, seconds = runs.mean(axis=1)
+            figures = f"{tau:.4f}", f"{rho:.4f}", f"{wrong:.1f}", f"{seconds:.1f}"
+            row(f"`{name}`", f"`{solver}`", *figures, published)
+    if args.corpus:
+        yield "hog-olp averages τ ≥ 0.9927 and ρ ≥ 0.9993", tau >= 0.9927 and rho >= 0.9993
 
 
 def whole_series(args: argparse.Namespace) -> Targets:
     """Mean τ (and the lowest) / mean wrong joins over the seeds, on whole series."""
     solvers = {"som": "`som`", "hog-olp": "`hog-olp`", "hog-olp --trees 1": "`hog-olp`, one tree"}
+    wanted = ["mouse-91-remounted", "mouse-dab", "mouse-lesion", "engine"]
+    found = {solver: _seeds(args, wanted, solver) for solver in solvers}
     heading("Case", *solvers.values())
-    for case in ("mouse-91-remounted", "mouse-dab", "mouse-lesion", "engine"):
-        runs = {solver: _seeds(args, case, solver).T for solver in solvers}
-        cells = (f"{t.mean():.3f} ({t.min():.3f}) / {w.mean():.1f}" for t, _, w in runs.values())
-        row(f"`{case}`", *cells)
-        yield f"hog-olp reaches τ ≥ 0.98 on {case} with each seed", runs["hog-olp"][0].min() >= 0.98
+    for name, (taus, *_) in found["hog-olp"].items():
+        runs = (found[solver][name] for solver in solvers)
+        row(
+            f"`{name}`",
+            *(f"{t.mean():.3f} ({t.min():.3f}) / {w.mean():.1f}" for t, _, w, _ in runs),
+        )
+        if args.corpus:
+            yield f"hog-olp reaches τ ≥ 0.98 on {name} with each seed", taus.min() >= 0.98
 
 
-def speed(args: argparse.Namespace) -> Targets:
-    """Seconds for the whole process on `mouse-91`, the median of runs taken in turn."""
-    commands = {solver: command(f"--solver {solver}") for solver in ("som", "hog-olp")}
-    commands["sketch"] = peer(args, "sketch.py")
-    rounds = [
-        [bench(args, ["mouse-91"], line, seed)["total"]["seconds"] for line in commands.values()]
-        for seed in range(args.seeds)
-    ]
-    seconds = np.median(rounds, axis=0)
-    heading(*commands)
-    row(*(f"{value:.2f}" for value in seconds))
-    yield "som and hog-olp are each faster than the sketch", max(seconds[:2]) < seconds[2]
-
-
-def _windows(args: argparse.Namespace, series: str, length: int) -> Iterator[list[Path]]:
-    files = true_order(args, series)
-    for start in range(0, len(files) - length + 1, args.every):
-        yield files[start : start + length]
-
-
-def _som_heading(windows: int) -> None:
-    heading(f"Setting, on {windows} windows", "Optimal", "Within 1%", "Moves", "τ")
+def _windows(args: argparse.Namespace, name: str, length: int) -> Iterator[list[list[Path]]]:
+    """Yield the runs of each case that has any, after the head of its table."""
+    for case in cases(args, name, start="sorted"):
+        if starts := range(0, len(case.files) - length + 1, args.every):
+            title = f"Setting, on {len(starts)} windows of `{case.name}`"
+            heading(title, "Optimal", "Within 1%", "Moves", "τ")
+            yield [case.files[start : start + length] for start in starts]
+            print()
 
 
 def _som_runs(name: str, windows: list[Window], neurons: int, sigma: float) -> None:
@@ -168,16 +157,14 @@ def _som_row(name: str, outcomes: list[tuple[float, ...]]) -> float:
     return near
 
 
-def _seeds(args: argparse.Namespace, case: str, solver: str) -> np.ndarray:
-    """Return τ, ρ and the wrong joins for each seed, which both shuffles and solves."""
-    found = (
-        bench(args, [case], command(f"--seed {seed} --solver {solver}"), seed)[case]
-        for seed in range(args.seeds)
-    )
-    return np.array([(one["tau"], one["rho"], one["wrong"]) for one in found])
+def _seeds(args: argparse.Namespace, wanted: list[str], solver: str) -> dict[str, np.ndarray]:
+    """Return each case's τ, ρ, wrong joins and seconds by seed, which both shuffles and solves."""
+    runs = [bench(args, wanted, f"--seed {s} --solver {solver}", s) for s in range(args.seeds)]
+    keys = "tau", "rho", "wrong", "seconds"
+    return {name: np.array([[run[name][key] for run in runs] for key in keys]) for name in runs[0]}
 
 
 if __name__ == "__main__":
-    parser = corpus_parser(__doc__, seeds=5)
+    parser = make_parser(__doc__, seeds=5)
     parser.add_argument("--every", type=int, default=1, help="take one SOM window in this many")
-    run(parser, som_engine, som_histology, teapot, five_methods, whole_series, speed)
+    run(parser, som_engine, som_histology, teapot, five_methods, whole_series)

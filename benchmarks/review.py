@@ -1,17 +1,14 @@
 """Measure the help that a user gets in checking an order, and print Markdown tables.
 
-    python benchmarks/review.py CORPUS [EXPERIMENT ...]
-
-The exit status is 1 if a target is missed.
+Name folders whose file names are in the true order, or the corpus; without any, sections are
+generated. On the corpus, the exit status is 1 if a target is missed.
 """
 
 import argparse
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from harness import (
@@ -20,10 +17,8 @@ from harness import (
     Targets,
     bench,
     cases,
-    command,
-    corpus_parser,
     heading,
-    make,
+    make_parser,
     row,
     run,
 )
@@ -43,10 +38,8 @@ def check(args: argparse.Namespace) -> Targets:
     """Check my order, on nearly right and on right orders of the `wide` and `troubled` cases."""
     heading("Start", "Wrong joins left, by seed")
     for start, most in (("nearly", 20), ("sorted", 5)):
-        runs = (
-            bench(args, HARD, command("--from-current"), s, f"--{start}") for s in range(args.seeds)
-        )
-        wrong = [found["total"]["wrong"] for found in runs]
+        runs = (bench(args, HARD, "--from-current", seed, start) for seed in range(args.seeds))
+        wrong = [sum(case["wrong"] for case in found.values()) for found in runs]
         row(start, ", ".join(map(str, wrong)))
         yield f"{start}: at most {most} wrong joins are left", np.mean(wrong) <= most
 
@@ -92,21 +85,20 @@ def hints(args: argparse.Namespace) -> Targets:
     """Three-section gaps cut into the `core` series, and sections scanned again."""
     rng, counts = np.random.default_rng(0), Counter()
     for case in cases(args, "core"):
-        with tempfile.TemporaryDirectory() as work:
-            sections = slide_sequencer.open(files := make(args, case["name"], Path(work, "slides")))
-            by_path = {section.path: section for section in sections.series.sections}
-            images, kinds = [], []
-            offset = rng.integers(3, 10)
-            for at, file in enumerate(files):
-                phase = (at - offset) % EVERY if offset <= at < len(files) - 2 else -1
-                if phase in (0, 1, 2) and at - phase < len(files) - 5:
-                    kinds[-1] = "gap"
-                    continue
-                images.append(thumbnail(by_path[file], max(by_path[file].shape)))
-                if phase == 9:
-                    images.append(_rescanned(images[-1], rng))
-                    kinds.append("duplicate")
-                kinds.append("")
+        sections = slide_sequencer.open(files := case.files)
+        by_path = {section.path: section for section in sections.series.sections}
+        images, kinds = [], []
+        offset = rng.integers(3, 10)
+        for at, file in enumerate(files):
+            phase = (at - offset) % EVERY if offset <= at < len(files) - 2 else -1
+            if phase in (0, 1, 2) and at - phase < len(files) - 5:
+                kinds[-1] = "gap"
+                continue
+            images.append(thumbnail(by_path[file], max(by_path[file].shape)))
+            if phase == 9:
+                images.append(_rescanned(images[-1], rng))
+                kinds.append("duplicate")
+            kinds.append("")
         result = assess(slide_sequencer.open(images))
         counts += Counter(
             zip(kinds, (result.scores[j].hint for j in result.arrangement.joins), strict=False)
@@ -128,11 +120,10 @@ def _rescanned(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _opened(args: argparse.Namespace) -> Iterator[tuple[str, Result, list[str]]]:
     """Yield each case's name, its scored sections, and their identities in cutting order."""
     for case in cases(args, *GROUPS):
-        with tempfile.TemporaryDirectory() as work:
-            opened = slide_sequencer.open(files := make(args, case["name"], Path(work, "slides")))
-            by_path = {section.path: section.id for section in opened.series.sections}
-            yield case["name"], opened, [by_path[file] for file in files]
+        opened = slide_sequencer.open(case.files)
+        by_path = {section.path: section.id for section in opened.series.sections}
+        yield case.name, opened, [by_path[file] for file in case.files]
 
 
 if __name__ == "__main__":
-    run(corpus_parser(__doc__, seeds=3), check, user, hints)
+    run(make_parser(__doc__, seeds=3), check, user, hints)

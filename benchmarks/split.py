@@ -1,29 +1,26 @@
-"""How well slides are split into their sections.
+"""Measure how well slides are split into their sections, and print Markdown tables.
 
-    python benchmarks/split.py CORPUS [--seeds N]
-
-Counts the sections on the corpus's real slides, checks that no series with one section an image
-is split, splits slides composed of loose pieces, and orders slides composed from `mouse-91`.
-The exit status is 1 if a target is missed.
+Name folders whose file names are in the true order, or the corpus; without any, sections are
+generated. On the corpus, the exit status is 1 if a target is missed.
 """
 
 import argparse
 import json
 import re
-import sys
-from pathlib import Path
+from itertools import product
 
 import cv2
 import numpy as np
+import simulate
+from harness import Targets, cases, heading, make_parser, needs_corpus, row, run
 from skimage.measure import points_in_poly
 
 import slide_sequencer
-from slide_sequencer.model import Pose, Result
+from slide_sequencer.model import Result
 from slide_sequencer.ordering.scoring import score_order
 from slide_sequencer.readers import preview, read_series, uncrop
 from slide_sequencer.readers.split import find_regions, seems_split, split_series
-from slide_sequencer.sample import remount
-from slide_sequencer.tissue.background import background_color, find_padding, to_grey
+from slide_sequencer.tissue.background import background_color, to_grey
 from slide_sequencer.tissue.contrast import level_glass
 from slide_sequencer.tissue.morphology import grow, label
 from slide_sequencer.tissue.slide import find_sections
@@ -37,55 +34,40 @@ LAYOUTS = {
 }
 
 
-def case_files(corpus, case):
-    """Return the files of a case in their true order, and those that are not scored."""
-    folder = corpus / "series" / case["series"]
-    source = json.loads((folder / "SOURCE.json").read_text(encoding="utf-8"))
-    files = [folder / name for name in source["files_in_true_order"]]
-    unscored = {files[index] for index in source.get("unplaceable", ())}
-    return files[slice(*case.get("take", [None]))], unscored
-
-
-def real_slides(corpus):
-    """Yield whether each real slide, opened alone, gives its stated count."""
-    for slide in json.loads((corpus / "slides" / "SOURCE.json").read_text(encoding="utf-8")):
+@needs_corpus
+def real(args: argparse.Namespace) -> Targets:
+    """Real slides, each opened alone."""
+    heading("Slide", "Sections", "Found")
+    for slide in json.loads((args.corpus / "slides" / "SOURCE.json").read_bytes()):
         stated = int(re.search(r"(\d+) (serial )?sections", slide["what_it_is"])[1])
-        found = len(split_series(read_series(corpus / "slides" / slide["file"]))[0])
-        print(f"{slide['file']:34} {found} sections of {stated}")
-        yield found == stated
+        found = len(split_series(read_series(args.corpus / "slides" / slide["file"]))[0])
+        row(slide["file"], stated, found)
+        yield f"{slide['file']} is counted right", found == stated
 
 
-def single_sections(corpus, cases):
-    """Yield whether each series stays whole, and is not offered a split."""
-    for case in cases:
-        series = read_series(case_files(corpus, case)[0])
+def single(args: argparse.Namespace) -> Targets:
+    """Series with one section an image, which should stay whole."""
+    heading("Case", "Images", "Split", "A split is offered")
+    harmed = False
+    for case in cases(args, "core", "wide", start="sorted"):
+        series = read_series(case.folder)
         split, offered = len(find_regions(series)), seems_split(series)
-        print(f"{case['name']:34} {split} of {len(series)} split{', offered' * offered}")
-        yield not split and not offered
+        row(f"`{case.name}`", len(series), split, offered)
+        harmed |= bool(split or offered)
+    if args.corpus:
+        yield "no series is split, or offered a split", not harmed
 
 
-def mount(image, turn, rng):
-    """Return a section without its scanner bars, turned on a field that holds all of it."""
-    glass = background_color(image, rgb=True)
-    image = np.where(find_padding(to_grey(image, rgb=True))[0][..., None], glass, image)
-    pose = Pose(rng.uniform(-turn, turn), bool(turn > 90 and rng.random() < 1 / 3))
-    size = np.abs(pose.matrix[:2, :2]) @ image.shape[:2]
-    rows, columns = np.ceil(np.maximum(size - image.shape[:2], 0) / 2).astype(int) + 2
-    field = np.full((image.shape[0] + 2 * rows, image.shape[1] + 2 * columns, 3), glass)
-    field[rows:-rows, columns:-columns] = image
-    return remount(field, pose)
-
-
-def compose(images, gap):
+def _compose(images, gap):
     """Lay images on one glass in rows of up to four; return the slide and each one's centre."""
     height = max(image.shape[0] for image in images) + gap
     rows = [images[start : start + 4] for start in range(0, len(images), 4)]
-    width = max(sum(image.shape[1] + gap for image in row) for row in rows)
+    width = max(sum(image.shape[1] + gap for image in line) for line in rows)
     glass = np.median([background_color(image, rgb=True) for image in images], axis=0)
     slide, centres = np.full((height * len(rows) + gap, width + gap, 3), glass, np.uint8), []
-    for number, row in enumerate(rows):
+    for number, line in enumerate(rows):
         left = gap
-        for image in row:
+        for image in line:
             top = number * height + (gap + height - image.shape[0]) // 2
             slide[top : top + image.shape[0], left : left + image.shape[1]] = image
             centres.append((left + image.shape[1] / 2, top + image.shape[0] / 2))
@@ -93,42 +75,45 @@ def compose(images, gap):
     return slide, np.array(centres)
 
 
-def composed_slides(corpus, case, seeds):
-    """Yield whether composed slides of 3 to 8 sections split and order well enough."""
-    files, unscored = case_files(corpus, case)
-    images = [read_series(file).sections[0].read() for file in files]
-    for name, (mixed, turn, gap) in LAYOUTS.items():
-        for seed in range(seeds):
-            rng = np.random.default_rng(seed)
-            left, groups = list(rng.permutation(len(files)) if mixed else range(len(files))), []
-            while left:
-                count = len(left) if len(left) <= 8 else min(rng.integers(3, 9), len(left) - 3)
-                groups.insert(rng.integers(len(groups) + 1), left[:count])
-                del left[:count]
-            made = [compose([mount(images[i], turn, rng) for i in g], gap) for g in groups]
-            slides = read_series([slide for slide, _ in made], rgb=True)
-            series, _ = split_series(slides)
-            truth, counts = {}, np.zeros(len(groups))
-            for section in series.sections:
-                slide, (x, y, width, height), _ = uncrop(section)
-                number = slides.sections.index(slide)
-                away = np.hypot(*(made[number][1] - (x + width / 2, y + height / 2)).T)
-                truth[section.id] = groups[number][away.argmin()]
-                counts[number] += 1
-            placed = slide_sequencer.order(Result.as_read(series)).arrangement.placed
-            scored = [index for index, file in enumerate(files) if file not in unscored]
-            found = [index for index in dict.fromkeys(map(truth.get, placed)) if index in scored]
+def composed(args: argparse.Namespace) -> Targets:
+    """Sections are laid 3 to 8 on a slide, and the slides are split and ordered."""
+    heading("Case", "Layout", "Seed", "Slides counted right", "Sections placed", "τ", "Wrong joins")
+    for case in cases(args, "mouse-91", start="sorted"):
+        files = sorted(case.folder.iterdir())
+        images, scored = simulate.pictures(files), [files.index(file) for file in case.files]
+        for (name, layout), seed in product(LAYOUTS.items(), range(args.seeds)):
+            right, placed = _split_and_ordered(images, *layout, np.random.default_rng(seed))
+            found = [index for index in dict.fromkeys(placed) if index in scored]
             score = score_order(found, [index for index in scored if index in found])
-            right = sum(counts == [len(group) for group in groups])
-            print(
-                f"{name:12} seed {seed}: {right} of {len(groups)} slides counted right, "
-                f"{len(found)} of {len(scored)} sections placed, τ {score.tau:.3f}, "
-                f"{score.wrong_joins} wrong joins"
-            )
-            yield score.tau >= TARGET_TAU and len(found) >= 0.95 * len(scored)
+            counts = f"{right.sum()} of {len(right)}", f"{len(found)} of {len(scored)}"
+            row(f"`{case.name}`", name, seed, *counts, f"{score.tau:.3f}", score.wrong_joins)
+            if args.corpus:
+                met = score.tau >= TARGET_TAU and len(found) >= 0.95 * len(scored)
+                yield f"{name}, seed {seed}: τ of {TARGET_TAU} with 95% placed", met
 
 
-def twin_pieces(corpus):
+def _split_and_ordered(images, mixed, turn, gap, rng):
+    """Return whether each slide was counted right, and the images' indices as they were ordered."""
+    left, groups = list(rng.permutation(len(images)) if mixed else range(len(images))), []
+    while left:
+        count = len(left) if len(left) <= 8 else min(rng.integers(3, 9), len(left) - 3)
+        groups.insert(rng.integers(len(groups) + 1), left[:count])
+        del left[:count]
+    made = [_compose([simulate.mount(images[i], turn, rng)[0] for i in g], gap) for g in groups]
+    slides = read_series([slide for slide, _ in made], rgb=True)
+    series, _ = split_series(slides)
+    truth, counts = {}, np.zeros(len(groups))
+    for section in series.sections:
+        slide, (x, y, width, height), _ = uncrop(section)
+        number = slides.sections.index(slide)
+        away = np.hypot(*(made[number][1] - (x + width / 2, y + height / 2)).T)
+        truth[section.id] = groups[number][away.argmin()]
+        counts[number] += 1
+    placed = slide_sequencer.order(Result.as_read(series)).arrangement.placed
+    return counts == [len(group) for group in groups], [truth[section] for section in placed]
+
+
+def _twin_pieces(corpus):
     """Return the real slides' larger pieces, each as its stain in the first and second section."""
     twins = []
     for file in sorted((corpus / "slides").glob("camelyon*")):
@@ -143,7 +128,7 @@ def twin_pieces(corpus):
     return twins
 
 
-def loose_slide(twins, drift, turn, rng):
+def _loose_slide(twins, drift, turn, rng):
     """Return two sections of six real pieces each, side by side, with each piece's centre."""
     chosen = [twins[index] for index in rng.permutation(len(twins))[:6]]
     cells = np.array([(x, y) for x in range(3) for y in range(3)])[rng.permutation(9)[:6]]
@@ -162,37 +147,21 @@ def loose_slide(twins, drift, turn, rng):
     return (240 - 255 * stain).clip(0, 255).astype(np.uint8), np.reshape(centres, (2, 6, 2))
 
 
-def loose_slides(corpus, count):
-    """Yield whether most slides whose pieces drift and turn are split into their two sections."""
-    twins = twin_pieces(corpus)
+@needs_corpus
+def loose(args: argparse.Namespace) -> Targets:
+    """Slides of two sections, each of six real pieces that drift and turn."""
+    twins, count = _twin_pieces(args.corpus), 10 * args.seeds
+    heading("Drift, pixels", "Turn", "Slides split right")
     for drift, turn in ((2, 3), (8, 12), (15, 30)):
         right = 0
         for seed in range(count):
-            slide, centres = loose_slide(twins, drift, turn, np.random.default_rng(seed))
+            slide, centres = _loose_slide(twins, drift, turn, np.random.default_rng(seed))
             outlines = [o for found in find_regions(read_series([slide])).values() for o in found]
             held = [points_in_poly(centres.reshape(-1, 2), o).reshape(2, 6) for o in outlines]
             right += sorted(h.sum(axis=1).tolist() for h in held) == [[0, 6], [6, 0]]
-        print(f"loose pieces, up to {drift} pixels and {turn}°: {right} of {count} slides right")
-        yield right >= TARGET_LOOSE * count
-
-
-def main():
-    """Run the four checks."""
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    corpus = options.corpus
-    cases = json.loads((corpus / "cases.json").read_text(encoding="utf-8"))
-    mouse = next(case for case in cases if case["name"] == "mouse-91")
-    met = [
-        *real_slides(corpus),
-        *single_sections(corpus, [case for case in cases if case["group"] in ("core", "wide")]),
-        *loose_slides(corpus, 10 * options.seeds),
-        *composed_slides(corpus, mouse, options.seeds),
-    ]
-    return int(not all(met))
+        row(drift, f"{turn}°", f"{right} of {count}")
+        yield f"nine slides in ten are split right at {turn}°", right >= TARGET_LOOSE * count
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run(make_parser(__doc__, seeds=3), real, single, loose, composed)
