@@ -84,6 +84,19 @@ def make_folder(tmp_path):
     return make_folder
 
 
+@pytest.fixture(scope="session")
+def write_sections():
+    """Write images to a new folder as s0.png, s1.png and so on, and return the folder."""
+
+    def write_sections(folder, images, first=0):
+        folder.mkdir(parents=True)
+        for number, image in enumerate(images, first):
+            Image.fromarray(image).save(folder / f"s{number}.png")
+        return folder
+
+    return write_sections
+
+
 @pytest.fixture
 def plain(make_folder):
     """Five files s1 to s5, as read."""

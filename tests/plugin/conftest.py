@@ -3,7 +3,6 @@ import pytest
 from napari.components import ViewerModel
 from napari.utils.notifications import notification_manager
 from npe2 import PluginManifest
-from PIL import Image
 
 from slide_sequencer.model import Result
 from slide_sequencer.plugin.tracker import tracker_of
@@ -35,12 +34,8 @@ def images():
 
 
 @pytest.fixture
-def folder(tmp_path, images):
-    folder = tmp_path / "brain"
-    folder.mkdir()
-    for number, image in enumerate(images, 1):
-        Image.fromarray(image).save(folder / f"s{number}.png")
-    return folder
+def folder(write_sections, tmp_path, images):
+    return write_sections(tmp_path / "brain", images, first=1)
 
 
 @pytest.fixture

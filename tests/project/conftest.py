@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from PIL import Image
 
 from slide_sequencer.model import Result
 from slide_sequencer.project import Project
@@ -8,16 +7,10 @@ from slide_sequencer.readers import read_series
 
 
 @pytest.fixture(scope="session")
-def fill():
+def fill(write_sections):
     """Write six small sections to a new folder."""
-
-    def fill(folder):
-        folder.mkdir()
-        for number, image in enumerate(np.random.default_rng(0).integers(0, 255, (6, 16, 20))):
-            Image.fromarray(image.astype(np.uint8)).save(folder / f"s{number}.png")
-        return folder
-
-    return fill
+    images = np.random.default_rng(0).integers(0, 255, (6, 16, 20)).astype(np.uint8)
+    return lambda folder: write_sections(folder, images)
 
 
 @pytest.fixture

@@ -17,12 +17,10 @@ from slide_sequencer.study import Member
 
 
 @pytest.fixture
-def study(tmp_path, monkeypatch):
+def study(write_sections, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("rat 2", "rat 10"):
-        (tmp_path / "study" / name).mkdir(parents=True)
-        for n, image in enumerate(shuffled_sample(5, size=96)[0]):
-            Image.fromarray(image).save(tmp_path / "study" / name / f"s{n}.png")
+        write_sections(tmp_path / "study" / name, shuffled_sample(5, size=96)[0])
     return tmp_path / "study"
 
 

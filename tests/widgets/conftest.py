@@ -24,6 +24,12 @@ def shuffled():
 
 
 @pytest.fixture
+def folder(write_sections, tmp_path, shuffled):
+    """Five of the shuffled sections, as brain/s0.png to s4.png."""
+    return write_sections(tmp_path / "brain", shuffled[0][:5])
+
+
+@pytest.fixture
 def settle(qtbot):
     """Wait until all background work has ended and been delivered."""
 

@@ -37,14 +37,6 @@ def panel(viewer, qtbot):
 
 
 @pytest.fixture
-def folder(tmp_path, shuffled):
-    (folder := tmp_path / "brain").mkdir()
-    for number, image in enumerate(shuffled[0][:5]):
-        Image.fromarray(image).save(folder / f"s{number}.png")
-    return folder
-
-
-@pytest.fixture
 def choose(monkeypatch):
     """Say what the user picks in the next file dialogs."""
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import slide_sequencer
 from slide_sequencer.model import edits
@@ -10,14 +9,6 @@ from slide_sequencer.project.autosave import find_unsaved
 from slide_sequencer.widgets import commands, dialogs
 from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.workbench import show_dock
-
-
-@pytest.fixture
-def folder(tmp_path, shuffled):
-    (folder := tmp_path / "brain").mkdir()
-    for number, image in enumerate(shuffled[0][:5]):
-        Image.fromarray(image).save(folder / f"s{number}.png")
-    return folder
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@ import csv
 
 import pytest
 import tifffile
-from PIL import Image
 from qtpy.QtCore import Qt
 
 import slide_sequencer as ss
@@ -15,11 +14,9 @@ from slide_sequencer.widgets.workbench import show_dock
 
 
 @pytest.fixture
-def parent(tmp_path):
+def parent(write_sections, tmp_path):
     for name in ("a", "b"):
-        (tmp_path / "study" / name).mkdir(parents=True)
-        for n, image in enumerate(shuffled_sample(5, size=96)[0]):
-            Image.fromarray(image).save(tmp_path / "study" / name / f"s{n}.png")
+        write_sections(tmp_path / "study" / name, shuffled_sample(5, size=96)[0])
     return tmp_path / "study"
 
 

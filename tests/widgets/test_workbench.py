@@ -6,7 +6,6 @@ import threading
 import numpy as np
 import pytest
 from npe2 import PluginManifest
-from PIL import Image
 from qtpy.QtCore import QPoint, Qt
 
 from slide_sequencer.model import edits
@@ -23,14 +22,6 @@ PLUGIN = "napari-slide-sequencer"
 @pytest.fixture
 def plugin(viewer, npe2pm):
     npe2pm.register(PluginManifest.from_distribution(PLUGIN))
-
-
-@pytest.fixture
-def folder(tmp_path, shuffled):
-    (folder := tmp_path / "brain").mkdir()
-    for number, image in enumerate(shuffled[0]):
-        Image.fromarray(image).save(folder / f"s{number}.png")
-    return folder
 
 
 @pytest.fixture
@@ -183,7 +174,7 @@ def test_a_file_removed_while_open_is_named(viewer, folder, settle, messages):
     settle()
     assert sum("s1.png" in message for message in messages) == 1
     assert [project.result.series.by_id[s].name for s in project.arrangement.aside] == ["s1.png"]
-    assert viewer.layers[0].data.shape[0] == 11
+    assert viewer.layers[0].data.shape[0] == 4
 
 
 def test_a_read_only_folder_is_never_written_to(viewer, folder, settle):
