@@ -1,14 +1,18 @@
+import gc
 import os
 import shutil
 import subprocess
 import sys
+import threading
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
 from PIL import Image
+from xdist.scheduler import LoadFileScheduling
 
 from slide_sequencer.model import (
     HandPose,
@@ -27,12 +31,54 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+XVFB = sys.platform == "linux" and shutil.which("Xvfb")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_xdist_auto_num_workers(config):
+    """Run a single file, or tests of one, without the wait for workers."""
+    files = {argument.partition("::")[0] for argument in config.args}
+    return 0 if len(files) == 1 and files.pop().endswith(".py") else None
+
+
+class OneScreen(LoadFileScheduling):
+    """Gives all window tests to one worker, since a screen has one mouse and one focus."""
+
+    def _split_scope(self, nodeid):
+        return "screen" if nodeid.startswith("tests/widgets/") else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return None if XVFB else OneScreen(config, log)
+
+
+@cache
+def start_xvfb():
+    """Give this process a screen of its own, which ends when the process does."""
+    command = [XVFB, "-displayfd", "1", "-screen", "0", "1600x1000x24", "-nolisten", "tcp"]
+    server = subprocess.Popen([*command, "-terminate"], stdout=subprocess.PIPE)
+    with server.stdout:
+        os.environ.update(DISPLAY=f":{int(server.stdout.readline())}", QT_QPA_PLATFORM="xcb")
+    threading.Thread(target=server.wait, daemon=True).start()
+
+
 def pytest_runtest_setup(item):
     """Keep window tests from starting without a screen, where Qt would end the process."""
-    screen = sys.platform != "linux" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
-    if "qapp" in item.fixturenames and not screen:
+    if "qapp" not in item.fixturenames:
+        return
+    if XVFB:
+        start_xvfb()
+    elif sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         stop = pytest.fail if os.getenv("CI") else pytest.skip
-        stop("needs a screen: run the tests under xvfb-run, as the README shows")
+        stop("needs a screen, or Xvfb to make one")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    """Hide what outlives a test from the collector, which napari runs for each removed layer."""
+    gc.collect()
+    gc.freeze()
+    return (yield)
 
 
 @pytest.fixture(autouse=True)

@@ -24,6 +24,7 @@ def test_a_session_changes_no_setting_of_the_process(viewer, open_series, shuffl
         collector = gc.get_freeze_count(), gc.get_threshold(), gc.isenabled()
         return threads, collector, sys.getswitchinterval(), warnings.showwarning
 
+    gc.unfreeze()  # Or the count would fall as frozen objects are freed.
     before = settings()
     viewer.window.add_dock_widget(workbench.AllDocks(viewer))
     qtbot.waitUntil(lambda: len(viewer.window.dock_widgets) == len(workbench.DOCKS))
