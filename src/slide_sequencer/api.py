@@ -86,9 +86,11 @@ def open(
     if not (split or consecutive):
         return result
 
-    from slide_sequencer.readers.split import find_regions, split_result
+    from slide_sequencer.readers.split import find_regions, regions_of, split_result
 
-    return split_result(result, find_regions(result.series, work=work), consecutive=consecutive)
+    # Outlines in saved work may have been corrected by hand.
+    regions = find_regions(result.series, work=work) | regions_of(result.series)
+    return split_result(result, regions, consecutive=consecutive)
 
 
 def order(

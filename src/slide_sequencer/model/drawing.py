@@ -52,6 +52,17 @@ class Coat:
         packed = zlib.compress(values.tobytes() + np.packbits(painted).tobytes(), 1)
         return cls(values.shape, values.dtype.str, _rows(matrix), packed, warp)
 
+    @classmethod
+    def cropped(
+        cls, values: Array, painted: Array, matrix: Array, warp: Warp | None
+    ) -> "Coat | None":
+        """Do as `of` with the box around what is painted; None if nothing is."""
+        rows, columns = np.flatnonzero(painted.any(axis=1)), np.flatnonzero(painted.any(axis=0))
+        if not len(rows):
+            return None
+        box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        return cls.of(values[box], painted[box], matrix @ shift_matrix(rows[0], columns[0]), warp)
+
     @property
     def matrix(self) -> Array:
         """The whole of `to_plane`."""
@@ -117,6 +128,11 @@ class Drawing:
     coats: tuple[tuple[Coat, ...], ...] = field(default=(), repr=False)
     scale: tuple[float, ...] = (1.0, 1.0, 1.0)
     properties: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+def shift_matrix(rows: float, columns: float) -> Array:
+    """Return the 3 × 3 map of ``(row, column, 1)`` that shifts by these."""
+    return np.array([[1, 0, rows], [0, 1, columns], [0, 0, 1.0]])
 
 
 def _rows(matrix: Array) -> tuple[tuple[float, ...], ...]:

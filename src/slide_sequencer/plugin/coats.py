@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from slide_sequencer.model import Array, Coat, Region, SectionId, Transform, Warp
+from slide_sequencer.model import Array, Coat, Region, Transform
+from slide_sequencer.model.drawing import shift_matrix
 from slide_sequencer.model.transform import SIDE_POINTS, edge
-from slide_sequencer.plugin.heirs import Heir, Heirs
 from slide_sequencer.readers.pyramid import area
 from slide_sequencer.stack.drawing import places
 
@@ -40,7 +40,7 @@ def _resampled(numbers: Array, coat: Coat, transform: Transform, block: Region) 
         side = max(transform.shape) * transform.scale / 2
         shown = places(lambda at: coat.from_plane(transform.inverse(at)), block, side)
         return cv2.remap(numbers, shown, None, cv2.INTER_NEAREST, borderValue=-1)
-    matrix = _shift(-block[0].start, -block[1].start) @ transform.matrix @ coat.matrix
+    matrix = shift_matrix(-block[0].start, -block[1].start) @ transform.matrix @ coat.matrix
     across_first, size = matrix[np.ix_((1, 0), (1, 0, 2))], area(block)[::-1]
     return cv2.warpAffine(numbers, across_first, size, flags=cv2.INTER_NEAREST, borderValue=-1)
 
@@ -58,20 +58,8 @@ def repainted(coats: Sequence[Coat], plane: Array, transform: Transform) -> tupl
     scraped = (_scraped(coat, transform, plane, changed, gone) for coat in others)
     below = [coat for coat in scraped if coat]
     painted = plane != draw(below, np.zeros_like(plane), transform)
-    top = _cropped(plane, painted, np.linalg.inv(transform.matrix), transform.pixel_warp)
+    top = Coat.cropped(plane, painted, np.linalg.inv(transform.matrix), transform.pixel_warp)
     return tuple(filter(None, [*below, top]))
-
-
-def shared_out(coat: Coat, heirs: list[Heir]) -> dict[SectionId, Coat]:
-    """Return each heir's part of a coat, in the heir's own pixels."""
-    values, painted = coat.unpack()
-    owners = np.full(coat.shape, -1)
-    owners[painted] = Heirs.nearest(heirs, *coat.on_plane(np.argwhere(painted)).T)
-    return {
-        section: part.moved(_shift(-top, -left))
-        for index, (section, (top, left), _) in enumerate(heirs)
-        if (part := _cropped(values, owners == index, coat.matrix, coat.warp))
-    }
 
 
 def _scraped(
@@ -99,19 +87,13 @@ def _scraped(
         return coat
     left = np.zeros_like(painted)
     left[painted] = stays
-    return _cropped(values, left, coat.matrix, coat.warp)
-
-
-def _cropped(values: Array, painted: Array, matrix: Array, warp: Warp | None) -> Coat | None:
-    left, top, width, height = cv2.boundingRect(painted.view(np.uint8))
-    box = np.s_[top : top + height, left : left + width]
-    return Coat.of(values[box], painted[box], matrix @ _shift(top, left), warp) if width else None
+    return Coat.cropped(values, left, coat.matrix, coat.warp)
 
 
 def _on_grid(coat: Coat, transform: Transform, shape: tuple[int, ...]) -> bool:
     """Whether a plane shows every pixel of a coat as it is, so that it can take its place."""
     matrix = transform.matrix @ coat.matrix
-    whole = np.allclose(matrix, _shift(*np.rint(matrix[:2, 2])), rtol=0, atol=1e-6)
+    whole = np.allclose(matrix, shift_matrix(*np.rint(matrix[:2, 2])), rtol=0, atol=1e-6)
     if not whole or coat.warp != transform.pixel_warp:
         return False
     low, high = _reach(coat, transform)
@@ -122,7 +104,3 @@ def _reach(coat: Coat, transform: Transform) -> tuple[Array, Array]:
     """Return the least and greatest ``(row, column)`` of a coat's outer edges."""
     outline = transform.forward(coat.on_plane(edge(4 * SIDE_POINTS) * coat.shape - 0.5))
     return outline.min(axis=0), outline.max(axis=0)
-
-
-def _shift(rows: float, columns: float) -> Array:
-    return np.array([[1, 0, rows], [0, 1, columns], [0, 0, 1.0]])

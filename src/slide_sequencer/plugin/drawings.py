@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from slide_sequencer.model import Array, Drawing, Plane, Work
 from slide_sequencer.plugin import properties
 from slide_sequencer.plugin.geometry import Geometry
-from slide_sequencer.plugin.heirs import Heirs
+from slide_sequencer.readers.heirs import Heirs
 
 #: What each point or shape has of its own, besides its vertices and features.
 _LOOKS = {
@@ -88,13 +88,7 @@ class _Items:
         """Move what is on sections that were split or regrouped to their heirs."""
         if not any(map(heirs.of, set(self.planes))):
             return self
-        planes, vertices = list(self.planes), self.vertices.copy()
-        for stop, length in zip(np.cumsum(self.lengths), self.lengths, strict=True):
-            centre = vertices[stop - length : stop, 1:].mean(axis=0)
-            for vertex in range(stop - length, stop):
-                if found := heirs.of(planes[vertex]):
-                    planes[vertex], corner, _ = found[int(heirs.nearest(found, *centre))]
-                    vertices[vertex, 1:] -= corner
+        planes, vertices = heirs.vertices(self.planes, self.vertices, self.lengths)
         return replace(self, planes=planes, vertices=vertices)
 
 
@@ -139,7 +133,8 @@ class DrawingFollower:
         if not len(self.layer.data) and not self.waiting:
             return
         before, waited = self._vertices(), self._rows
-        items = self._put_by(self._read(old, to_stack).inherited(Heirs(old, new)), new)
+        heirs = Heirs(old.stack.result.series, new.stack.result.series)
+        items = self._put_by(self._read(old, to_stack).inherited(heirs), new)
         data = items.data(self.kind, new, to_stack)
         if not np.array_equal(waited, self._rows):
             self._write(data, items)

@@ -10,7 +10,7 @@ from napari.layers import Labels
 from slide_sequencer.model import Array, Coat, Drawing, Plane, Work
 from slide_sequencer.plugin import coats, properties
 from slide_sequencer.plugin.geometry import Geometry
-from slide_sequencer.plugin.heirs import Heirs
+from slide_sequencer.readers.heirs import Heirs
 
 
 class _Painting(NamedTuple):
@@ -73,7 +73,7 @@ class LabelsFollower:
             else:
                 _absorb(paintings, key, plane, old)
                 redrawn.add(key)
-        self._bequeath(Heirs(old, new))
+        self._bequeath(Heirs(old.stack.result.series, new.stack.result.series))
 
         self._count_waiting(new)
         redrawn &= paintings.keys() & new.positions.keys()
@@ -113,9 +113,8 @@ class LabelsFollower:
     def _bequeath(self, heirs: Heirs) -> None:
         paintings = self._paintings
         for key in list(filter(heirs.of, paintings)):
-            for coat in paintings.pop(key).coats:
-                for heir, part in coats.shared_out(coat, heirs.of(key)).items():
-                    paintings[heir] = _Painting((*paintings.get(heir, _Painting()).coats, part))
+            for heir, part in heirs.coats(key, paintings.pop(key).coats):
+                paintings[heir] = _Painting((*paintings.get(heir, _Painting()).coats, part))
 
     def _count_waiting(self, geometry: Geometry) -> None:
         painted = (key for key, painting in self._paintings.items() if painting.coats)

@@ -19,6 +19,7 @@ from slide_sequencer.model import (
 )
 from slide_sequencer.model.edits import with_order
 from slide_sequencer.readers.display import preview
+from slide_sequencer.readers.heirs import Heirs
 from slide_sequencer.readers.regions import crop, uncrop
 from slide_sequencer.tissue.background import to_grey
 from slide_sequencer.tissue.outlines import (
@@ -121,11 +122,12 @@ def split_result(
     """Split the slides as `split_series` does, and keep the work done on unchanged sections.
 
     The sections of a slide that is cut anew, or is `consecutive`, take the place of its first.
+    They get its stain and what was drawn on it.
     """
     series, joins = split_series(result.series, regions, consecutive=consecutive)
     before, after = _by_slide(result.series), _by_slide(series)
     old = result.arrangement
-    order, aside = list(old.order), dict(old.aside)
+    order, aside, stains = list(old.places), dict(old.aside), dict(old.stains)
     for slide, sections in after.items():
         former = before[slide]
         if set(former) == set(sections) and not (consecutive and len(sections) > 1):
@@ -133,11 +135,14 @@ def split_result(
         places = [index for index, section in enumerate(order) if section in former]
         reasons = {section: aside.pop(section) for section in former if section in aside}
         order = [section for section in order if section not in former]
+        if len(reasons) == len(former):
+            reasons = dict.fromkeys(sections, reasons[former[0]]) | reasons
+        aside |= {section: reasons[section] for section in sections if section in reasons}
+        new = [section for section in sections if section not in former]
+        if len(named := {old.stains.get(section, "") for section in former}) == 1:
+            stains |= dict.fromkeys(new, named.pop())
         if places:
-            aside |= {section: reasons[section] for section in sections if section in reasons}
-            order[places[0] : places[0]] = [s for s in sections if s not in aside]
-        else:
-            aside |= dict.fromkeys(sections, reasons[former[0]])
+            order[places[0] : places[0]] = [s for s in sections if s in new or s in old.places]
     arrangement = replace(
         old,
         aside=aside,
@@ -145,11 +150,13 @@ def split_result(
         confirmed=old.confirmed | joins,
         hand_poses={s: pose for s, pose in old.hand_poses.items() if s in series.by_id},
         masks={s: edit for s, edit in old.masks.items() if s in series.by_id},
+        stains={s: stain for s, stain in stains.items() if stain and s in series.by_id},
     )
     arrangement = with_order(arrangement, order)
     if series.by_id == result.series.by_id:
         return replace(result, arrangement=arrangement)
-    return Result(series, arrangement, result.settings)
+    drawings = map(Heirs(result.series, series).drawing, result.drawings)
+    return Result(series, arrangement, result.settings, drawings=tuple(drawings))
 
 
 def _by_slide(series: Series) -> dict[SectionId, list[SectionId]]:
