@@ -63,6 +63,7 @@ def test_the_window_maps_a_table_there_and_back(viewer, mirrored, tmp_path, monk
     chosen = [tmp_path / "cells.csv"]
     chosen[0].write_text("file,x,y\ns2.bmp,4,6\n")
     monkeypatch.setattr(dialogs, "choose_files", lambda *_: chosen)
+    monkeypatch.setattr(dialogs, "choose", lambda *_: carrying.AS_SCANNED)
     monkeypatch.setattr(dialogs, "choose_new_file", lambda parent, title, start: start)
     carrying.map_into_stack(viewer)
     chosen = [tmp_path / "cells_in_stack.csv"]

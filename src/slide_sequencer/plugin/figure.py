@@ -63,7 +63,7 @@ class Figure:
         self._cleaned_for: object = None
         self._read_for: tuple[object, ...] = ()
         self._settled = Sight.SECTIONS
-        self._aligned_here = self._rendered_clean = False
+        self._aligned_here = self._elastic = self._rendered_clean = False
         self._interpolation: dict[object, str] = {}
 
     @property
@@ -177,7 +177,9 @@ class Figure:
         """Start whatever reading the project, the switches or the sight now call for."""
         view, result = self._view, self._view.project.result
         settings, frame = result.settings, view.frame
-        self._aligned_here &= settings.aligned
+        # An alignment that the user chooses meanwhile is theirs to keep.
+        self._aligned_here &= settings.aligned and settings.elastic == self._elastic
+        self._elastic = settings.elastic
         found = result.inputs, result.poses, result.stains, settings.labels
         if view.provisional or frame is None:
             return

@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from napari import Viewer
 from qtpy.QtWidgets import QApplication
 
 from slide_sequencer import api
-from slide_sequencer.model import InputError
+from slide_sequencer.model import Cancelled, InputError
 from slide_sequencer.plugin.marks import marks_layers
+from slide_sequencer.project import Project
 from slide_sequencer.saving import is_table
 from slide_sequencer.widgets import commands, dialogs
+from slide_sequencer.widgets.actions import prompts
 from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.worker import wait_for
 
 MARKS = "Points and outlines (*.csv *.tsv *.txt *.geojson *.json);;All files (*)"
+AS_SCANNED = "Not aligned"
+
+_last_shown: WeakKeyDictionary[Project, Path] = WeakKeyDictionary()
 
 
 def open_marks(viewer: Viewer) -> None:
@@ -38,6 +44,7 @@ def show_marks(viewer: Viewer, paths: Sequence[Path]) -> None:
     for layer in layers:
         layer.scale, layer.translate, layer.units = frame.scale, frame.translate, frame.units
         viewer.add_layer(layer)
+    _last_shown[view.project] = paths[0]
     _tell(notes)
 
 
@@ -56,6 +63,8 @@ def _map(viewer: Viewer, title: str, *, inverse: bool) -> None:
     project = commands.active(viewer)
     if not (paths := _choose(viewer, title)):
         return
+    if not inverse:
+        _settle_frame(project)
     first, ending = paths[0], "_in_sections" if inverse else "_in_stack"
     if is_table(first):
         start, title = first.with_name(f"{first.stem}{ending}.csv"), "Save the mapped points"
@@ -72,8 +81,27 @@ def _map(viewer: Viewer, title: str, *, inverse: bool) -> None:
         _tell(done.notes)
 
 
+def _settle_frame(project: Project) -> None:
+    """Ask for what a table in 3-D needs and the stack still lacks: alignment, and lengths."""
+    window = QApplication.activeWindow()
+    if not project.result.settings.aligned:
+        question = (
+            "Aligned is off, so the points of one section would not line up with those of the "
+            "next. How are the sections to be aligned, in the table and in the viewer?"
+        )
+        answer = dialogs.choose(window, question, "Elastic", "Rigid", AS_SCANNED)
+        if answer is None:
+            raise Cancelled
+        if answer != AS_SCANNED:
+            project.update_settings(aligned=True, elastic=answer == "Elastic")
+    if not (project.result.spacing and project.result.pixel_size):
+        prompts.calibration(window, project, cancel="Skip").exec()
+
+
 def _choose(viewer: Viewer, title: str) -> list[Path]:
-    return dialogs.choose_files(QApplication.activeWindow(), title, commands.near(viewer), MARKS)
+    """Ask for files, starting at the last that was shown on this series."""
+    start = _last_shown.get(commands.active(viewer)) or commands.near(viewer)
+    return dialogs.choose_files(QApplication.activeWindow(), title, start, MARKS)
 
 
 def _tell(notes: list[str]) -> None:

@@ -5,13 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 from napari import Viewer
-from qtpy.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFrame, QVBoxLayout, QWidget
 
 from slide_sequencer.plugin.io import SAMPLE_NAME
 from slide_sequencer.widgets import commands
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.controller import Controller, controller_of
 from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.forms import row
 
 Action = tuple[str, str, Callable[[], object]]
 """A button's text, its tooltip and what it does."""
@@ -68,12 +69,7 @@ class Notes(QFrame):
 
 def button_row(actions: Iterable[Action]) -> QWidget:
     """Return buttons side by side."""
-    row = QWidget()
-    layout = QHBoxLayout(row)
-    layout.setContentsMargins(0, 0, 0, 0)
-    for action in actions:
-        layout.addWidget(button(*action))
-    return row
+    return row(*(button(*action) for action in actions))
 
 
 def _notes(viewer: Viewer, controller: Controller) -> Iterator[_Note]:

@@ -71,7 +71,7 @@ def one_stain(parent: QWidget, figure: Figure, stains: list[str]) -> None:
     _prompt(parent, "One stain", {"Show": box}, lambda: figure.show_stain(box.currentData()))
 
 
-def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") -> None:
+def calibration(parent: QWidget | None, project: Project, *, cancel: str = "Cancel") -> QDialog:
     """Ask for the lengths that give the stack its true proportions."""
     settings, series = project.result.settings, project.result.series
     thickness = LengthBox(settings.thickness or series.spacing)
@@ -86,7 +86,7 @@ def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") ->
         changed = {name: box.value() or None for name, box in lengths if box.value() != shown[name]}
         project.update_settings(interval=interval.value(), **changed)
 
-    _prompt(
+    return _prompt(
         parent,
         "Thickness and pixel size",
         {"Section thickness": thickness, "One section in": interval, "Pixel size": pixel_size},
@@ -97,14 +97,14 @@ def calibration(parent: QWidget, project: Project, *, cancel: str = "Cancel") ->
 
 
 def _prompt(
-    parent: QWidget,
+    parent: QWidget | None,
     title: str,
     fields: dict[str, QSpinBox | QDoubleSpinBox | QComboBox],
     on_accept: Callable[[], None],
     *,
     note: str = "",
     cancel: str = "Cancel",
-) -> None:
+) -> QDialog:
     dialog = QDialog(parent)
     dialog.setWindowTitle(title)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -124,4 +124,6 @@ def _prompt(
     dialog.open()
     first = next(iter(fields.values()))
     first.setFocus()
-    (first.lineEdit() if isinstance(first, QComboBox) else first).selectAll()
+    if text := first.lineEdit() if isinstance(first, QComboBox) else first:
+        text.selectAll()
+    return dialog

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QTimer, Signal
-from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QLineEdit, QWidget
+from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtWidgets import QCheckBox, QLineEdit
 from superqt.utils import signals_blocked
 
 from slide_sequencer.model import InputError
@@ -13,40 +13,30 @@ from slide_sequencer.plugin.region import RegionLayer
 from slide_sequencer.plugin.view import SeriesView
 from slide_sequencer.stack.volume import Crop, parse_crop, stains_in
 from slide_sequencer.widgets.buttons import button
+from slide_sequencer.widgets.forms import choice
 
 
-class Choices(QWidget):
-    """What of the stack is exported, and how clean. All start off for each series."""
+class Choices(QObject):
+    """The controls for what of the stack is exported, and how clean. All start off for a series."""
 
     changed = Signal()
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
         self._view: SeriesView | None = None
         self._region: RegionLayer | None = None
         self._canvas: tuple[int, ...] = ()
         self.tissue_only, self.even = QCheckBox("Tissue only"), QCheckBox("Even staining")
         self.tissue_only.setToolTip("Blank glass, dust, ink and padding")
         self.even.setToolTip("Remove the jumps in staining between sections; this changes values")
-        self.region, self.stain = QLineEdit(), QComboBox()
+        self.region = QLineEdit()
         self.region.setPlaceholderText("Everything")
         self.region.setClearButtonEnabled(True)
         self.region.setToolTip("x, y, width and height, in the pixels of the stack at full size")
         self.draw_button = button(
             "Draw", "Drag a box on the stack, to export only that", self._draw
         )
-        self.stain.setToolTip("The sections of other stains leave gaps, so that depths stay true")
-        self.stain.setMinimumWidth(100)
-        switches, region = QHBoxLayout(), QHBoxLayout()
-        switches.addWidget(self.tissue_only)
-        switches.addWidget(self.even)
-        region.addWidget(self.region, 1)
-        region.addWidget(self.draw_button)
-        self._form = form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
-        form.addRow(switches)
-        form.addRow("Region", region)
-        form.addRow("Stain", self.stain)
+        self.stain = choice({}, "The sections of other stains leave gaps, so that depths stay true")
         for signal in (self.tissue_only.toggled, self.even.toggled, self.stain.currentIndexChanged):
             signal.connect(self.changed)
         self.region.textChanged.connect(self._typed)
@@ -64,7 +54,7 @@ class Choices(QWidget):
             "tissue_only": self.tissue_only.isEnabled() and self.tissue_only.isChecked(),
             "even": self.even.isEnabled() and self.even.isChecked(),
             "crop": parse_crop(text) if text else None,
-            "stain": self.stain.currentData() if self.stain.isEnabled() else None,
+            "stain": self.chosen_stain,
         }
 
     def offer(self, takes: tuple[str, ...]) -> None:
@@ -76,7 +66,7 @@ class Choices(QWidget):
 
     def follow(self, view: SeriesView | None) -> None:
         """Show the choices for a series as it is now."""
-        with signals_blocked(self):
+        with signals_blocked(self), signals_blocked(self.stain):
             if view is not self._view:
                 self.region.clear()
                 self._close_region()
@@ -87,6 +77,16 @@ class Choices(QWidget):
             if view is not None:
                 self._list_stains(stains_in(view.project.result))
                 self._keep_region(view.planes.stack.shape[1:3])
+
+    @property
+    def chosen_stain(self) -> str | None:
+        """The only stain to export, if there is one and the format can leave the others out."""
+        return self.stain.currentData() if self.stain.isEnabled() else None
+
+    @property
+    def has_stains(self) -> bool:
+        """Whether there is a stain to choose, or one that is chosen."""
+        return self.stain.count() > 2 or self.stain.currentIndex() > 0
 
     @property
     def _crop(self) -> Crop | None:
@@ -104,7 +104,6 @@ class Choices(QWidget):
             for stain in (None, *stains):
                 self.stain.addItem(stain or "All", stain)
             self.stain.setCurrentIndex(self.stain.findData(chosen) if chosen else 0)
-        self._form.setRowVisible(self.stain, len(stains) > 1 or bool(chosen))
 
     def _keep_region(self, canvas: tuple[int, ...]) -> None:
         """Keep the box where it is from the centre, about which the stack grows and shrinks."""

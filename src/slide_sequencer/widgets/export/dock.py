@@ -9,32 +9,31 @@ from typing import Any
 from napari import Viewer
 from qtpy.QtCore import QLocale
 from qtpy.QtWidgets import (
-    QComboBox,
     QFileDialog,
-    QFormLayout,
-    QHBoxLayout,
     QLineEdit,
-    QPushButton,
     QVBoxLayout,
 )
 from superqt.utils import signals_blocked
 
 from slide_sequencer.exports import FORMATS, Export
 from slide_sequencer.model import InputError, Result, Series, Work
-from slide_sequencer.saving.paths import root_of
-from slide_sequencer.stack import Stack
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.base import ProjectWidget
+from slide_sequencer.widgets.buttons import button, main_button
 from slide_sequencer.widgets.export.choices import Choices
 from slide_sequencer.widgets.export.ends import Ends
 from slide_sequencer.widgets.export.others import OtherImages, with_others
+from slide_sequencer.widgets.export.quick import beside
+from slide_sequencer.widgets.forms import choice, fold, form, row
 from slide_sequencer.widgets.lengths import LengthBox, interval_box
 from slide_sequencer.widgets.worker import Latest
 
+FORMAT_TITLES = {entry.title: name for name, entry in FORMATS.items()}
 REDUCTIONS = {"Full": 1} | {f"Reduced {factor} times": factor for factor in (2, 4, 8, 16, 32)}
 COMPRESSIONS = {"Lossless": "lossless", "JPEG, lossy": "jpeg"}
 KINDS = {"Automatic": None, "Intensities": False, "Labels": True}
+MORE = "More options"
 #: A longer note, such as a list of many sections, is cut short; the record has all of it.
 NOTE_LENGTH = 300
 
@@ -46,73 +45,75 @@ class ExportWidget(ProjectWidget):
         super().__init__(napari_viewer)
         self._estimating = Latest(self)
         self._folder = Path.home()
+        self._stain_ending = ""
         self.ends = Ends()
-        self.reverse_button = QPushButton("Reverse the order")
-        self.format = _choice({entry.title: name for name, entry in FORMATS.items()})
+        self.reverse_button = button(
+            "Reverse the order", "The images cannot tell which end was cut first", self._reverse
+        )
+        self.format = choice(FORMAT_TITLES, "The kind of file or folder to make")
         self.purpose = dialogs.plain_label()
         self.output, self.others = QLineEdit(), OtherImages()
-        self.browse_button = QPushButton("…")
-        self.aligned = _choice({title: title for title in ("Off", "Rigid", "Elastic")})
-        self.reduction = _choice(REDUCTIONS)
-        self.compression, self.labels = _choice(COMPRESSIONS), _choice(KINDS)
+        self.output.setToolTip("What to make; the order table and a record come with it")
+        self.browse_button = button("…", "Choose where to export", self._browse)
+        self.aligned = choice(
+            dict.fromkeys(("Off", "Rigid", "Elastic")),
+            "Rigid lays each section on its neighbours, and Elastic warps it too",
+        )
+        self.reduction = choice(REDUCTIONS, "Make the images smaller")
+        self.compression = choice(
+            COMPRESSIONS, "JPEG suits 8-bit slides, as OME-TIFF; it changes their values"
+        )
+        self.labels = choice(
+            KINDS, "Labels and masks get no new values when they are turned or reduced"
+        )
         self.pixel_size, self.thickness, self.interval = LengthBox(), LengthBox(), interval_box()
+        self.pixel_size.setToolTip("The width of one pixel at full size")
+        self.thickness.setToolTip("How thick each section was cut")
         self._boxes: tuple[Any, ...] = self.pixel_size, self.thickness, self.interval
-        self.choices = Choices()
+        self.choices = Choices(self)
+        self.more = fold(MORE, "Size, compression, cleaning, a region, and other images")
         self.estimate = dialogs.plain_label()
-        self.export_button = QPushButton("Export")
+        self.export_button = main_button(
+            "Export", "Write the sections as the viewer shows them", self._export
+        )
         self._lay_out()
         self._connect()
         self.follow()
 
     def _lay_out(self) -> None:
-        tips = {
-            self.reverse_button: "The images cannot tell which end was cut first",
-            self.format: "The kind of file or folder to make",
-            self.output: "The file or folder to make; the order table and a record come with it",
-            self.browse_button: "Choose where to export",
-            self.aligned: "Rigid lays each section on its neighbours, and Elastic warps it too",
-            self.reduction: "Make the images smaller",
-            self.compression: "JPEG suits 8-bit slides, as OME-TIFF; it changes their values",
-            self.labels: "Labels and masks get no new values when they are turned or reduced",
-            self.pixel_size: "The width of one pixel at full size",
-            self.thickness: "How thick each section was cut",
-            self.export_button: "Write the sections as the viewer shows them",
-        }
-        for control, tip in tips.items():
-            control.setToolTip(tip)
-        output = QHBoxLayout()
-        output.addWidget(self.output, 1)
-        output.addWidget(self.browse_button)
-        for choice in (self.format, self.reduction, self.compression, self.labels):
-            choice.setMinimumWidth(100)  # Otherwise the longest item sets the dock's width.
-        form = QFormLayout()
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        form.addRow("Format", self.format)
-        form.addRow(self.purpose)
-        form.addRow("Images", self.others)
-        form.addRow("Save as", output)
-        form.addRow("Size", self.reduction)
-        form.addRow("Compression", self.compression)
-        form.addRow("Values", self.labels)
-        form.addRow("Aligned", self.aligned)
-        form.addRow("Pixel size", self.pixel_size)
-        form.addRow("Thickness", self.thickness)
-        form.addRow("One section in", self.interval)
+        choices = self.choices
+        self._form = form(
+            ("Format", self.format),
+            (self.purpose,),
+            ("Save as", row(self.output, self.browse_button)),
+            ("Aligned", self.aligned),
+            ("Stain", choices.stain),
+            ("Pixel size", self.pixel_size),
+            ("Thickness", self.thickness),
+            ("One section in", self.interval),
+        )
+        rare = form(
+            ("Size", self.reduction),
+            (row(choices.tissue_only, choices.even),),
+            ("Region", row(choices.region, choices.draw_button)),
+            ("Images", self.others),
+            ("Compression", self.compression),
+            ("Values", self.labels),
+        )
+        self.more.content().layout().addLayout(rare)
         layout = QVBoxLayout(self.body)
         layout.addWidget(self.ends)
         layout.addWidget(self.reverse_button)
-        layout.addLayout(form)
-        layout.addWidget(self.choices)
+        layout.addLayout(self._form)
         layout.addWidget(self.export_button)
         layout.addWidget(self.estimate)
+        layout.addWidget(self.more)
         layout.addStretch()
 
     def _connect(self) -> None:
-        self.reverse_button.clicked.connect(self._reverse)
         self.format.currentIndexChanged.connect(self._fit_name)
         self.format.currentIndexChanged.connect(self._align_for_mesh)
         self.output.editingFinished.connect(self._fit_format)
-        self.browse_button.clicked.connect(self._browse)
         self.others.changed.connect(self._update_estimate)
         self.reduction.currentIndexChanged.connect(self._update_estimate)
         self.compression.currentIndexChanged.connect(self._update_estimate)
@@ -124,7 +125,7 @@ class ExportWidget(ProjectWidget):
         for box in self._boxes:
             box.setKeyboardTracking(False)
         self.choices.changed.connect(self._update_estimate)
-        self.export_button.clicked.connect(self._export)
+        self.choices.stain.currentIndexChanged.connect(self._fit_name)
         self.job.busy_changed.connect(self.export_button.setDisabled)
 
     def on_project(self) -> None:
@@ -133,6 +134,8 @@ class ExportWidget(ProjectWidget):
             self._folder = self.others.near = out.parent
             self.others.text.clear()
             self.output.setText(str(out))
+            self._stain_ending = ""
+            self.choices.follow(self.controller.tracker.view)
             self._fit_name()
         self._show()
 
@@ -143,17 +146,19 @@ class ExportWidget(ProjectWidget):
         self._update_estimate()
 
     def _show(self) -> None:
-        self.ends.show_result(self.project.result if self.project else None)
-        self.choices.follow(self.controller.tracker.view)
-        if self.project is None:
+        view = self.controller.tracker.view
+        self.ends.show_stack(view.planes.stack if view else None)
+        self.choices.follow(view)
+        if view is None:
             return
-        result = self.project.result
+        result = view.project.result
+        self._form.setRowVisible(self.choices.stain, self.choices.has_stains)
         with signals_blocked(self.aligned):
             self.aligned.setCurrentIndex(result.settings.aligned + result.settings.warped)
         with signals_blocked(self.labels):
             self.labels.setCurrentIndex(list(KINDS.values()).index(result.settings.labels))
         thickness = result.settings.thickness or result.series.spacing
-        values = Stack(result).pixel_size or 0, thickness or 0, result.settings.interval
+        values = view.planes.stack.pixel_size or 0, thickness or 0, result.settings.interval
         for box, value in zip(self._boxes, values, strict=True):
             # Scores arrive at any time, and must not wipe out what is being typed.
             if abs(box.value() - value) > 1e-6 or not box.hasFocus():
@@ -175,7 +180,7 @@ class ExportWidget(ProjectWidget):
             self._set(aligned=True)
 
     def _fit_name(self) -> None:
-        """Give the output the suffix of the chosen format."""
+        """Name the output for the format, and for the stain, so that the next replaces none."""
         entry = FORMATS[self.format.currentData()]
         self.purpose.setText(f"For {entry.purpose}")
         self.choices.offer(entry.takes)
@@ -183,7 +188,12 @@ class ExportWidget(ProjectWidget):
         if not entry.takes_jpeg:
             self.compression.setCurrentIndex(0)
         if name := self.output.text().strip().rstrip("/\\"):
-            self.output.setText(str(self._folder / Path(entry.named(name)).expanduser()))
+            name, stain = entry.named(name), self.choices.chosen_stain
+            if (ending := f"_{_file_name(stain)}" if stain else "") != self._stain_ending:
+                suffix = next((suffix for suffix in entry.suffixes if name.endswith(suffix)), "")
+                name = name.removesuffix(suffix).removesuffix(self._stain_ending) + ending + suffix
+                self._stain_ending = ending
+            self.output.setText(str(self._folder / Path(name).expanduser()))
         self._update_estimate()
 
     def _fit_format(self) -> None:
@@ -233,6 +243,12 @@ class ExportWidget(ProjectWidget):
         return check
 
     def _update_estimate(self) -> None:
+        choices, boxes = self.choices, (self.reduction, self.compression, self.labels)
+        texts = choices.region.text(), self.others.folder
+        changed = [box.currentIndex() for box in boxes]
+        changed += choices.tissue_only.isChecked(), choices.even.isChecked(), *map(bool, texts)
+        count = sum(map(bool, changed))
+        self.more.setText(f"{MORE} ({count} set)" if count else MORE)
         if self.project is not None and self.in_front:
             check = self._request()
             self._estimating.start(
@@ -263,11 +279,8 @@ class ExportWidget(ProjectWidget):
         self.job.start("Exporting", lambda w: export.write(overwrite=bool(taken), work=w), done)
 
 
-def _choice(items: dict[str, Any]) -> QComboBox:
-    box = QComboBox()
-    for title, value in items.items():
-        box.addItem(title, value)
-    return box
+def _file_name(text: str) -> str:
+    return re.sub(r'[\\/:*?"<>|]', "_", text)
 
 
 def _notes(export: Export) -> list[str]:
@@ -275,10 +288,7 @@ def _notes(export: Export) -> list[str]:
 
 
 def _usual_output(series: Series) -> Path:
-    """Return a name beside the images' folder, so that the folder keeps only sections."""
-    root = root_of(series)
-    folder = root.parent if root and series.folders else root or Path.home()
-    return folder / (re.sub(r'[\\/:*?"<>|]', "_", series.name) + "_ordered")
+    return beside(series) / f"{_file_name(series.name)}_ordered"
 
 
 def _describe(export: Export) -> str:

@@ -34,11 +34,11 @@ class Ends(QWidget):
         sections = self._result.sections if self._result else []
         return [f"First: {sections[0].name}", f"Last: {sections[-1].name}"] if sections else []
 
-    def show_result(self, result: Result | None) -> None:
-        """Show another result, or none."""
-        self._result = result
-        if result is not None:
-            self._thumbnails.color_like(Stack(result))
+    def show_stack(self, stack: Stack | None) -> None:
+        """Show another stack, or none."""
+        self._result = stack.result if stack else None
+        if stack is not None:
+            self._thumbnails.color_like(stack)
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:

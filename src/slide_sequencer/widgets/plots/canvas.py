@@ -1,7 +1,6 @@
 """A figure in napari's theme, whose sections can be clicked, and which can be saved."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from slide_sequencer.saving import atomic
 from slide_sequencer.saving.paths import protect_sources
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.controller import controller_of
+from slide_sequencer.widgets.export.quick import beside
 from slide_sequencer.widgets.plots.figures import Places
 
 Drawing = Callable[[Figure], list[Places]]
@@ -60,8 +60,10 @@ class PlotCanvas(FigureCanvasQTAgg):
         """Ask for a file, suggesting `name`, and save the plot there."""
         project = self._controller.project
         kinds = ";;".join(f"{suffix[1:].upper()} (*{suffix})" for suffix in SUFFIXES)
-        path = dialogs.choose_new_file(self, "Save the plot", Path(f"{name}.png"), kinds)
-        if path is None or project is None:
+        if project is None:
+            return
+        start = beside(project.result.series) / f"{name}.png"
+        if not (path := dialogs.choose_new_file(self, "Save the plot", start, kinds)):
             return
         try:
             protect_sources(project.result.series, path)

@@ -4,17 +4,16 @@ from functools import partial
 from weakref import WeakSet
 
 from napari import Viewer
-from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import QButtonGroup, QFormLayout, QRadioButton, QSpinBox, QVBoxLayout, QWidget
-from superqt import QCollapsible
 
 from slide_sequencer.model import Result, Work
 from slide_sequencer.ordering import solve
 from slide_sequencer.project import Project
 from slide_sequencer.solvers import DEFAULT_SOLVER, SOLVERS, get_solver
 from slide_sequencer.widgets.base import ProjectWidget, dock_of
-from slide_sequencer.widgets.buttons import button
+from slide_sequencer.widgets.buttons import button, main_button
 from slide_sequencer.widgets.dialogs import plain_label
+from slide_sequencer.widgets.forms import fold
 from slide_sequencer.widgets.marks import DOUBTFUL
 from slide_sequencer.widgets.solver.comparison import Comparison, compare_solvers
 from slide_sequencer.widgets.solver.form import parameter_form, preset_buttons
@@ -36,12 +35,7 @@ class SolverWidget(ProjectWidget):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.run_button = button("Run", "Put the sections in their cutting order", self._run)
-        self.run_button.setStyleSheet(
-            "QPushButton { font-size: 15pt; font-weight: bold; padding: 10px; }"
-            "QPushButton:enabled { background: #0072b2; color: white; }"
-            "QPushButton:hover { background: #1a86c6; }"
-        )
+        self.run_button = main_button("Run", "Put the sections in their cutting order", self._run)
         self.check_button = button(
             "Check my order",
             "For an order that is nearly right, as from file names:\n"
@@ -76,9 +70,9 @@ class SolverWidget(ProjectWidget):
         for widget in (self.run_button, self.check_button, self.warning, self.report):
             layout.addWidget(widget)
         layout.addWidget(self.plots_button)
-        self.parameters = _fold("Parameters", "The options of the chosen solver; none is needed")
+        self.parameters = fold("Parameters", "The options of the chosen solver; none is needed")
         self.parameters.setStyleSheet("QLabel { min-width: 9em; }")  # lines the forms up
-        self.advanced = _fold("Advanced", "Baselines, scores against a reference order, and plots")
+        self.advanced = fold("Advanced", "Baselines, scores against a reference order, and plots")
         parameters, advanced = self.parameters.content().layout(), self.advanced.content().layout()
         advanced.addWidget(plain_label("Baselines, on the distances of HOG-OLP:"))
         self._group = QButtonGroup(self)
@@ -167,21 +161,3 @@ class SolverWidget(ProjectWidget):
 
         if self.project:
             self.job.edit(self.project, label, run)
-
-
-def _fold(title: str, tooltip: str) -> QCollapsible:
-    """Return a closed panel. Its content is hidden meanwhile, so that Tab does not enter it."""
-    fold = QCollapsible(title)
-    palette = fold.toggleButton().palette()
-    palette.setColor(QPalette.ColorRole.WindowText, QColor("#969ca6"))  # for both themes
-    fold.toggleButton().setPalette(palette)
-    fold.setExpandedIcon("▼")
-    fold.setCollapsedIcon("▶")
-    fold.toggleButton().setToolTip(tooltip)
-    fold.layout().setContentsMargins(0, 0, 0, 0)
-    fold.setDuration(0)
-    fold.content().hide()
-    fold.toggled.connect(fold.content().setVisible)
-    # superqt holds the content to the height that it had on opening; a form may be longer.
-    fold.toggled.connect(lambda: fold.content().setMaximumHeight(2**24 - 1))
-    return fold

@@ -21,7 +21,7 @@ from slide_sequencer.model import InputError, Join, Result, SectionId, Work, edi
 from slide_sequencer.ordering import place
 from slide_sequencer.project import Project
 from slide_sequencer.widgets import dialogs, workbench
-from slide_sequencer.widgets.actions import gestures, prompts
+from slide_sequencer.widgets.actions import figure, gestures, prompts
 from slide_sequencer.widgets.actions.dock import ReviewDock
 from slide_sequencer.widgets.actions.table import CONTEXT_MENU
 from slide_sequencer.widgets.base import dock_of
@@ -119,7 +119,7 @@ class StripWidget(ReviewDock):
         if self.is_by_hand:
             self.by_hand.leave()
             return
-        self.project.update_settings(aligned=True)  # Or nothing would show of the corrections.
+        figure.of(self).keep_aligned()  # Or nothing would show of the corrections.
         self.project.go_to(self.project.current)
         compare = workbench.find_dock(self.viewer, "Compare")
         self.by_hand.open("Next" if compare and compare.in_front else "Previous")
@@ -147,6 +147,8 @@ class StripWidget(ReviewDock):
         self._seen_fits.clear()
         elastic = project.result.settings.elastic if mode == "Off" else mode == "Elastic"
         project.update_settings(aligned=mode != "Off", elastic=elastic)
+        if mode != "Off":
+            figure.of(self).keep_aligned()
         known = project.result.spacing and project.result.pixel_size
         if project.result.settings.aligned and not known and project not in self._asked_depth:
             self._asked_depth.add(project)

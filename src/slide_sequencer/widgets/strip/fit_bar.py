@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QHBoxLayout, QLabel, QSlider, QWidget
 
 from slide_sequencer.model.result import STIFFNESS_RANGE
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
+from slide_sequencer.widgets.forms import row
 from slide_sequencer.widgets.joins import length
 from slide_sequencer.widgets.marks import FIT
 from slide_sequencer.widgets.worker import JobBar, Task
@@ -38,11 +39,11 @@ class FitBar(QWidget):
         self.stiffness.setTracking(False)
         self.stiffness.setFixedWidth(90)
         self.stiffness.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._elastic = _row(QLabel("Soft"), self.stiffness, QLabel("Stiff"))
+        self._elastic = row(QLabel("Soft"), self.stiffness, QLabel("Stiff"))
         self._elastic.setToolTip(
             tooltip("Soft tissue is bent more to fit its neighbours; stiff tissue keeps its shape")
         )
-        self._fit = _row(self.error, self.worst)
+        self._fit = row(self.error, self.worst)
         self.error.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -97,13 +98,3 @@ class FitBar(QWidget):
 
 def _step(stiffness: float) -> int:
     return round(STEPS * math.log2(stiffness))
-
-
-def _row(*widgets: QWidget) -> QWidget:
-    row = QWidget()
-    layout = QHBoxLayout(row)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(4)
-    for widget in widgets:
-        layout.addWidget(widget)
-    return row

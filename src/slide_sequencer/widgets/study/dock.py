@@ -9,9 +9,6 @@ from typing import Any
 from napari import Viewer
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import (
-    QComboBox,
-    QFormLayout,
-    QHBoxLayout,
     QLineEdit,
     QMainWindow,
     QVBoxLayout,
@@ -19,7 +16,6 @@ from qtpy.QtWidgets import (
 )
 from superqt.utils import signals_blocked
 
-from slide_sequencer.exports import FORMATS
 from slide_sequencer.model import Work
 from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.study import Member, Outcome, export_each, order_each
@@ -28,9 +24,10 @@ from slide_sequencer.study.running import earlier_exports, survey
 from slide_sequencer.study.summary import State, summary_path, write_summary
 from slide_sequencer.widgets import commands, dialogs
 from slide_sequencer.widgets.base import dock_of
-from slide_sequencer.widgets.buttons import button
+from slide_sequencer.widgets.buttons import button, main_button
 from slide_sequencer.widgets.controller import controller_of
-from slide_sequencer.widgets.export.dock import REDUCTIONS
+from slide_sequencer.widgets.export.dock import FORMAT_TITLES, REDUCTIONS
+from slide_sequencer.widgets.forms import choice, form, row
 from slide_sequencer.widgets.lengths import LengthBox, interval_box
 from slide_sequencer.widgets.study.current import OpenSeries
 from slide_sequencer.widgets.study.table import SeriesList
@@ -88,10 +85,13 @@ class StudyWidget(QWidget):
         self._boxes: dict[str, Any] = {
             name: getattr(self, name) for name in ("pixel_size", "thickness", "interval")
         }
-        self.format = _choice({entry.title: name for name, entry in FORMATS.items()})
-        self.reduction, self.aligned = _choice(REDUCTIONS), _choice(ALIGNMENTS)
+        self.format = choice(FORMAT_TITLES, "The kind of file or folder to make of each series")
+        self.reduction = choice(REDUCTIONS, "Make the exported images smaller")
+        self.aligned = choice(ALIGNMENTS, "How the sections of each export are laid on each other")
         self.aligned.setCurrentText("Rigid")
-        self.run_button = button("Run all", "Order every series that is not ordered", self.run_all)
+        self.run_button = main_button(
+            "Run all", "Order every series that is not ordered", self.run_all
+        )
         self.export_button = button("Export all", "Export every ordered series", self.export_all)
         self.job = JobBar()
         self.job.cancel_button.setToolTip("Stop; the series that are finished stay so")
@@ -109,29 +109,24 @@ class StudyWidget(QWidget):
         controller.attend()
 
     def _lay_out(self) -> None:
-        tips = {
-            self.folder: "The tables, projects, summary and exports of the study go here",
-            self.pixel_size: "For every series; if unknown, each keeps its own",
-            self.thickness: "For every series; if unknown, each keeps its own",
-            self.format: "The kind of file or folder to make of each series",
-            self.reduction: "Make the exported images smaller",
-            self.aligned: "How the sections of each export are laid on each other",
-        }
-        for control, tip in tips.items():
-            control.setToolTip(tip)
-        form = QFormLayout()
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        form.addRow("Kept in", _row(self.folder, self.browse_button))
-        form.addRow("Pixel size", self.pixel_size)
-        form.addRow("Thickness", self.thickness)
-        form.addRow("One section in", self.interval)
-        form.addRow("Export as", self.format)
-        form.addRow("Aligned, size", _row(self.aligned, self.reduction))
+        self.folder.setToolTip("The tables, projects, summary and exports of the study go here")
+        for box in (self.pixel_size, self.thickness):
+            box.setToolTip("For every series; if unknown, each keeps its own")
         layout = QVBoxLayout(self)
-        layout.addWidget(self.series, 1)
+        layout.addWidget(self.run_button)
         layout.addWidget(self.report)
-        layout.addLayout(form)
-        layout.addLayout(_row(self.run_button, self.export_button))
+        layout.addWidget(self.series, 1)
+        layout.addLayout(
+            form(
+                ("Kept in", row(self.folder, self.browse_button)),
+                ("Pixel size", self.pixel_size),
+                ("Thickness", self.thickness),
+                ("One section in", self.interval),
+                ("Export as", self.format),
+                ("Aligned, size", row(self.aligned, self.reduction)),
+                (self.export_button,),
+            )
+        )
         layout.addWidget(self.job)
 
     @property
@@ -160,7 +155,7 @@ class StudyWidget(QWidget):
         self._members = {member.name: member for member in members}
         self.folder.setText(str(home))
         self.series.list_names(list(self._members))
-        self.report.setText(f"{len(members)} series. Click one to open it.")
+        self.report.setText(f"{len(members)} series. Press Run all, or click one to open it.")
         self._looking.start(lambda work: survey(members, work=work), self._surveyed)
 
     @commands.gesture
@@ -293,18 +288,3 @@ class StudyWidget(QWidget):
         title = "Keep the study's tables and exports in"
         if home := dialogs.choose_folder(self, title, self._home.parent):
             self.take(self._parent, home)
-
-
-def _choice(items: dict[str, Any]) -> QComboBox:
-    box = QComboBox()
-    box.setMinimumWidth(80)  # Otherwise the longest item sets the dock's width.
-    for title, value in items.items():
-        box.addItem(title, value)
-    return box
-
-
-def _row(*widgets: QWidget) -> QHBoxLayout:
-    row = QHBoxLayout()
-    for widget in widgets:
-        row.addWidget(widget)
-    return row
