@@ -37,12 +37,19 @@ LABELS = {
     .repeat(5, 0)
     .repeat(5, 1),
     "coloured in": RNG.integers(0, 255, (4, 3), np.uint8)[LAYERS],
+    "enlarged": SPECKS.repeat(4, 0).repeat(4, 1),
+    "classes of tiles": RNG.integers(0, 5, (20, 20), np.uint8).repeat(8, 0).repeat(8, 1),
     "far from the centre": on_glass(SPECKS.astype(np.uint16)),
 }
 SCANS = {
     "colour": SCAN,
     "JPEG with much glass": as_jpeg(on_glass(SCAN[..., 0])),
     "enlarged smoothly": cv2.resize(SCAN[..., 0], None, fx=16, fy=16),
+    **{
+        f"pixels repeated {n} times": cv2.resize(SCAN, None, fx=n, fy=n, interpolation=0)
+        for n in (3, 4, 5.5, 16)
+    },
+    "repeated floats": (SCAN[..., 0] + RNG.random((200, 200))).repeat(4, 0).repeat(4, 1),
     "saturated": np.minimum(SCAN[..., 1], 170),
     "few photons": RNG.poisson((255 - SCAN[..., 0]) / 100).astype(np.uint16),
     "blank": np.full((50, 50), 7, np.uint8),

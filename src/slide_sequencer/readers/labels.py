@@ -20,6 +20,8 @@ SAMPLE_SIDE = 384
 LEAST_ALIKE = 0.6
 #: A smooth ramp has flat patches too, but more values than this, which follow each other.
 RAMP_VALUES, RAMP_SHARE = 24, 0.7
+#: A scan that was enlarged by repeating its pixels has at least this many of them across a sample.
+LEAST_REPEATED = 12
 
 _BLANK = -1
 _verdicts = cache.MemoryCache(2**16)
@@ -67,6 +69,22 @@ def is_piecewise_constant(plane: Array) -> bool:
     return len(counts) == 1 or bool(np.median(alike) >= LEAST_ALIKE and not ramp)
 
 
+def _is_enlarged_scan(plane: Array) -> bool:
+    """Whether the flat patches of a 2-D image are only the repeated pixels of a scan.
+
+    They then lie on one grid, and show the scan's many scattered values if each is taken once.
+    Unlike numbered tiles, these recur.
+    """
+    for _ in range(2):
+        starts = np.flatnonzero(np.r_[True, (plane[1:] != plane[:-1]).any(axis=1)])
+        if len(starts) < LEAST_REPEATED or np.median(np.diff(starts)) < 2:
+            return False
+        plane = plane[starts].T
+    values = np.unique(plane)
+    numbered = len(values) == plane.size and (values % 1 == 0).all()
+    return len(values) > RAMP_VALUES and not (numbered or is_piecewise_constant(plane))
+
+
 def _judge(section: Section) -> Array:
     # The centre shows most scans for what they are, without the cost of a preview.
     verdicts = _judge_around(section, np.divide(section.shape, 2))
@@ -81,7 +99,10 @@ def _judge_around(section: Section, centre: Array) -> Array:
     top, left = np.minimum(centre - SAMPLE_SIDE / 2, last).clip(0).astype(int).tolist()
     sample = section.read(0, (slice(top, top + SAMPLE_SIDE), slice(left, left + SAMPLE_SIDE)))
     planes = np.moveaxis(sample, 2, 0)
-    verdicts = [is_piecewise_constant(p) if (p != p[0, 0]).any() else _BLANK for p in planes]
+    verdicts = [
+        is_piecewise_constant(p) and not _is_enlarged_scan(p) if (p != p[0, 0]).any() else _BLANK
+        for p in planes
+    ]
     return np.array(verdicts, np.int8)
 
 
