@@ -1,7 +1,7 @@
 """Where an export goes, and how it takes the place of an earlier one."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from slide_sequencer.exports.formats import FORMATS
@@ -9,7 +9,7 @@ from slide_sequencer.exports.record import is_record, not_as_recorded
 from slide_sequencer.model import InputError, Result
 from slide_sequencer.readers import EXPORT_RECORD, FOLDER_RECORD, source_files
 from slide_sequencer.saving.atomic import together, write_text
-from slide_sequencer.saving.keeping import keep
+from slide_sequencer.saving.keeping import keep, keeping
 from slide_sequencer.saving.paths import protect_sources
 from slide_sequencer.saving.permissions import Access, access_to, inherit, restrict
 from slide_sequencer.saving.table import check_table_path, table_text
@@ -24,7 +24,7 @@ class Destination:
     Attributes
     ----------
     kept
-        After `replacing`, the edited files of the earlier export, each with its copy's name.
+        After `replacing`, the earlier files that may hold edits, each with its copy's name.
     """
 
     def __init__(self, out: Path, format: str) -> None:
@@ -69,23 +69,25 @@ class Destination:
     def replacing(self, result: Result, record: RecordText) -> Iterator[Path]:
         """Yield an empty file or folder, which then takes its place with its table and record."""
         access = self._access_to_sources(result)
-        with ExitStack() as undo:
-            with together() as reserve:
-                output = reserve(self.out, self._format.is_folder)
-                restrict(output, access)
-                yield output
-                for file in output.glob("*"):
-                    restrict(file, access)
-                if self._format.holds_record:
-                    companions = [output / path.name for path in self.paths[1:]]
-                else:
-                    companions = [reserve(path) for path in self.paths[1:]]
-                    for companion in companions:
-                        restrict(companion, access_to([output]))
-                if companions:
-                    self._finish(result, record, output, *companions)
-                    self._keep_edited_table(undo)
-            undo.pop_all()
+        with keeping() as keep_other, together() as reserve:
+            output = reserve(self.out, self._format.is_folder)
+            restrict(output, access)
+            yield output
+            for file in output.glob("*"):
+                restrict(file, access)
+            if self._format.holds_record:
+                self._finish(result, record, output, *(output / p.name for p in self.paths[1:]))
+                return
+            old, new = self.out, output  # A table alone has no record that would tell of edits.
+            if companions := [reserve(path) for path in self.paths[1:]]:
+                for companion in companions:
+                    restrict(companion, access_to([output]))
+                self._finish(result, record, output, *companions)
+                old, new = self.table, companions[0]
+                if not (old.is_file() and not_as_recorded([old], self.record)):
+                    return
+            if copy := keep_other(old, new):
+                self.kept[old.name] = copy.name
 
     def _is_replaceable(self) -> bool:
         out, format = self.out, self._format
@@ -130,19 +132,8 @@ class Destination:
                 inherit(file, self.out / file.name)
             restrict(file, access)
         for file in own:
-            self._keep(file, folder)
-
-    def _keep_edited_table(self, undo: ExitStack) -> None:
-        table, beside = self.table, not self._format.holds_record
-        if beside and table.is_file() and not_as_recorded([table], self.record):
-            before = set(table.parent.iterdir())
-            if (copy := self._keep(table, table.parent)) not in before:
-                undo.callback(copy.unlink)
-
-    def _keep(self, file: Path, folder: Path) -> Path:
-        if (copy := keep(file, folder)).name != file.name:
-            self.kept[file.name] = copy.name
-        return copy
+            if (copy := keep(file, folder)).name != file.name:
+                self.kept[file.name] = copy.name
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -159,9 +159,7 @@ class Export:
             self._writer.write(self.stack, output, work)
             work.report("Finishing", 1, 1)  # The last chance to cancel.
             destination.check(result, overwrite=overwrite)
-        self.notes += [
-            f"{a} had been edited, and is kept as {b}." for a, b in destination.kept.items()
-        ]
+        self.notes += [f"The earlier {a} is kept as {b}." for a, b in destination.kept.items()]
         return self.paths
 
     def _needs_assessing(self, result: Result) -> bool:

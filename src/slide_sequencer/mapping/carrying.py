@@ -1,9 +1,7 @@
 """Map a file or folder of points or outlines, harming nothing that is there."""
 
-import filecmp
-import os
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +11,7 @@ from slide_sequencer.mapping.points import PointTable
 from slide_sequencer.model import InputError, Result, Work
 from slide_sequencer.readers import is_readable
 from slide_sequencer.saving.atomic import together, write_text
-from slide_sequencer.saving.keeping import keep
+from slide_sequencer.saving.keeping import keeping
 from slide_sequencer.saving.paths import TABLE_SUFFIXES, is_table, protect_sources
 from slide_sequencer.saving.permissions import access_to, restrict
 from slide_sequencer.saving.table.cells import column_name, read_cells
@@ -89,16 +87,10 @@ def write_marks(marks: Marks, stack: Stack, out: Path) -> Mapped:
         _check_replaceable(marks, path)
     homes = {file.parent for file in marks.files if not out.is_relative_to(file.parent)}
     access = access_to({*marks.files, *homes})
-    with ExitStack() as undo:
-        with together() as reserve:
-            for path, text in texts.items():
-                restrict(temporary := reserve(path), access)
-                write_text(temporary, text)
-                if path.is_file() and not filecmp.cmp(path, temporary, shallow=False):
-                    others = set(os.listdir(path.parent))  # noqa: PTH208
-                    copy = keep(path, path.parent)
-                    if copy.name not in others:
-                        undo.callback(copy.unlink)
-                    notes.append(f"The earlier {path.name} is kept as {copy.name}.")
-        undo.pop_all()
+    with keeping() as keep_other, together() as reserve:
+        for path, text in texts.items():
+            restrict(temporary := reserve(path), access)
+            write_text(temporary, text)
+            if copy := keep_other(path, temporary):
+                notes.append(f"The earlier {path.name} is kept as {copy.name}.")
     return Mapped(list(texts), notes)

@@ -2,11 +2,39 @@
 
 import filecmp
 import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from slide_sequencer.saving.paths import PROJECT_SUFFIX
 from slide_sequencer.saving.permissions import inherit
+
+
+@contextmanager
+def keeping() -> Iterator[Callable[[Path, Path], Path | None]]:
+    """Yield ``keep_other(old, new)``, which copies a file that another is about to replace.
+
+    It returns the copy, which lies beside the file, or None if nothing would be lost. If the
+    block fails, the files are still there, so the new copies are removed.
+    """
+    made = []
+
+    def keep_other(old: Path, new: Path) -> Path | None:
+        old = old.resolve()
+        if not (old.is_file() and old.stat().st_size) or filecmp.cmp(old, new, shallow=False):
+            return None
+        before = set(old.parent.glob("*.earlier-*"))
+        if (copy := keep(old, old.parent)) not in before:
+            made.append(copy)
+        return copy
+
+    try:
+        yield keep_other
+    except Exception:
+        for copy in made:
+            copy.unlink()
+        raise
 
 
 def keep(file: Path, folder: Path) -> Path:

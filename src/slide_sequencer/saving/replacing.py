@@ -1,12 +1,11 @@
 """Save an order table or a project file under a name that may hold earlier work."""
 
-import filecmp
 import os
 from pathlib import Path
 
 from slide_sequencer.model import InputError, Result
 from slide_sequencer.saving.atomic import atomic
-from slide_sequencer.saving.keeping import keep
+from slide_sequencer.saving.keeping import keeping
 from slide_sequencer.saving.paths import PROJECT_SUFFIX, is_project, protect_sources
 from slide_sequencer.saving.project_file import write_project
 from slide_sequencer.saving.table import check_table_path, write_table
@@ -14,19 +13,9 @@ from slide_sequencer.saving.table import check_table_path, write_table
 
 def save(result: Result, path: Path) -> Path | None:
     """Write a table or project file where `check_save` allows; return any copy that was kept."""
-    earlier, kept = path.resolve(), None
-    others = set(earlier.parent.glob("*.earlier-*"))
-    try:
-        with atomic(path) as temporary:
-            (write_project if is_project(path) else write_table)(result, temporary)
-            has_work = earlier.is_file() and earlier.stat().st_size
-            if has_work and not filecmp.cmp(earlier, temporary, shallow=False):
-                kept = keep(earlier, earlier.parent)
-    except InputError:
-        if kept and kept not in others:  # The file itself is still there, as when it is locked.
-            kept.unlink()
-        raise
-    return kept
+    with keeping() as keep_other, atomic(path) as temporary:
+        (write_project if is_project(path) else write_table)(result, temporary)
+        return keep_other(path, temporary)
 
 
 def check_save(result: Result, path: Path) -> None:
