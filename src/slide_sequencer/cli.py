@@ -298,7 +298,8 @@ def _export(options: argparse.Namespace) -> int | None:
     from slide_sequencer import api, study
 
     given = vars(options)
-    if study.holds_tables(Path(options.source).expanduser()) and not given.pop("together"):
+    if not options.together and study.holds_tables(Path(options.source).expanduser()):
+        del given["together"]
         return _for_each(study.export_each, given.pop("source"), given.pop("out"), **given)
     _write(api.export, given)
     return None
@@ -309,8 +310,8 @@ def _write(function: Callable[..., Any], options: dict[str, Any]) -> None:
     from slide_sequencer import api
 
     with _progress() as progress:
-        together = options.pop("together", True)
-        result = api.open(options.pop("source"), together=together, progress=progress)
+        source, together = options.pop("source"), options.pop("together")
+        result = api.open(source, together=together, progress=progress)
         _say(*result.series.notices)
         done = function(result, **options, progress=progress)
     _say(*done.notes)

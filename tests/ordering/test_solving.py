@@ -228,7 +228,7 @@ def test_bad_options_are_named(case, arguments, message):
 
 
 def test_too_many_sections_are_refused_before_any_is_read(case, monkeypatch):
-    monkeypatch.setattr("slide_sequencer.matching.series.MOST_SECTIONS", 29)
+    monkeypatch.setattr("slide_sequencer.matching.series.MAX_ORDERED", 29)
     steps = []
     with pytest.raises(InputError, match=r"30 sections\. At most 29"):
         solve(case.result, work=Work(progress=lambda *step: steps.append(step)))

@@ -140,6 +140,19 @@ def test_poses_fit_the_same_section_at_another_resolution(aligned, saved, tmp_pa
     np.testing.assert_allclose(tissue(Stack(again)), expected, atol=4)
 
 
+@pytest.mark.parametrize("change", ["more glass", "turned"])
+def test_another_picture_of_the_same_proportions_is_not_scaled(aligned, saved, tmp_path, change):
+    reopen, file = saved(aligned), tmp_path / "slides/1.png"
+    image = np.array(Image.open(file))
+    rows, columns = np.array(image.shape[:2]) // 4
+    wider = np.pad(image, ((rows, rows), (columns, columns), (0, 0)), "edge")
+    other = wider if change == "more glass" else image[::-1, ::-1].repeat(2, 0).repeat(2, 1)
+    Image.fromarray(other).save(file)
+    read = reopen()
+    assert read.series.notices == ("Changed since the work was saved: 1.png.",)
+    assert ({section.scale for section in read.sections}, read.pixel_size) == ({1}, 2)
+
+
 def test_regions_follow_their_slide_to_another_resolution(plain, saved):
     slide = plain.sections[0]
     regions = crop(slide, (2, 4, 10, 20), name="left"), crop(slide, (20, 4, 16, 20), name="right")

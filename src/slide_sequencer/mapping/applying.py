@@ -15,7 +15,7 @@ from slide_sequencer.model.edits import with_order
 from slide_sequencer.readers import crop, is_grouped, read_series, uncrop
 from slide_sequencer.readers.split import slides_of
 from slide_sequencer.readers.square import as_stored, with_square_pixels
-from slide_sequencer.saving.relocating import same_proportions
+from slide_sequencer.saving.fingerprints import same_proportions
 from slide_sequencer.stack import Stack
 
 Words = tuple[str, ...]

@@ -129,8 +129,8 @@ def part_text(section: Section) -> str:
 
 
 def folded(name: str) -> str:
-    """Return a name as it is compared: whatever its letter case and the coding of its accents."""
-    return normalize("NFC", name).casefold()
+    """Return a name as it is compared: whatever its letter case, accents' coding and spaces."""
+    return normalize("NFKC", name).casefold()
 
 
 def stem_of(name: str) -> str:

@@ -1,13 +1,13 @@
 """GeoJSON as QuPath writes it. Its (0, 0) is the top left corner of the image."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from slide_sequencer.model import Array, InputError
+from slide_sequencer.model import Array
+from slide_sequencer.saving.json_files import read_json
 
 Json = dict[str, Any]
 
@@ -34,12 +34,7 @@ def read_collection(path: Path) -> Json | None:
     InputError
         If it cannot be read, or is damaged.
     """
-    try:
-        read = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path.name} is not valid JSON: {error}.") from error
+    read = read_json(path, "GeoJSON")
     if not (isinstance(read, dict) and read.get("type") == "FeatureCollection"):
         read = {"type": "FeatureCollection", "features": read if isinstance(read, list) else [read]}
     features = read.get("features")
@@ -79,13 +74,15 @@ def vertices_of(feature: Json) -> list[tuple[str, Array]]:
             for each in lists(geometry["coordinates"], DEPTHS[kind]):
                 points = np.array([vertex[:2] for vertex in each], float).reshape(len(each), 2)
                 if not (np.abs(points) < 1e9).all():
-                    raise ValueError("a coordinate is not a number of pixels")
+                    raise ValueError
                 yield kind, points - CORNER
 
     try:
         return [each for name in GEOMETRIES if feature.get(name) for each in walk(feature[name])]
     except (KeyError, TypeError) as error:
         raise ValueError("its geometry is not understood") from error
+    except (ValueError, OverflowError) as error:
+        raise ValueError("a coordinate is not a number of pixels") from error
 
 
 def with_vertices(feature: Json, vertices: Iterator[Array], z: int | None) -> Json:
@@ -114,10 +111,9 @@ def with_vertices(feature: Json, vertices: Iterator[Array], z: int | None) -> Js
 def plane_of(feature: Json) -> int | None:
     """Return the z of a feature, counted from 0. QuPath leaves it out for the first plane."""
     try:
-        return int((feature["geometry"] or {})["plane"]["z"])
-    except KeyError:
-        return None
-    except (TypeError, OverflowError) as error:
+        z, _ = (((feature.get(name) or {}).get("plane") or {}).get("z") for name in GEOMETRIES)
+        return None if z is None else int(z)
+    except (AttributeError, TypeError, ValueError, OverflowError) as error:
         raise ValueError("its plane is not understood") from error
 
 

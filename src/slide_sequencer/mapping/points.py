@@ -1,7 +1,5 @@
 """Tables of points, with the columns ``file``, ``x`` and ``y``."""
 
-import csv
-import io
 import math
 import re
 from collections import defaultdict
@@ -16,7 +14,14 @@ from slide_sequencer.mapping.finding import Finder, Unmatched, part_text, under
 from slide_sequencer.mapping.remarks import Remarks
 from slide_sequencer.model import Array, InputError, Part, Result, Section
 from slide_sequencer.saving.paths import reference_to, root_of
-from slide_sequencer.saving.table.cells import Row, as_text, column_name, read_cells, spelled
+from slide_sequencer.saving.table.cells import (
+    Row,
+    as_text,
+    column_name,
+    csv_text,
+    read_cells,
+    spelled,
+)
 from slide_sequencer.stack import Stack
 
 #: How spreadsheets, R and pandas write a value that is missing.
@@ -111,11 +116,8 @@ class PointTable:
                 header.append(name)
                 columns.append(cells)
 
-        text = io.StringIO()
-        writer = csv.writer(text, delimiter="," if out.suffix.lower() == ".csv" else "\t")
-        writer.writerows([header, *zip(*columns, strict=True)])
-        # Without a byte-order mark, Excel takes UTF-8 for the local code page.
-        return {out: "\ufeff" * (not text.getvalue().isascii()) + text.getvalue()}
+        delimiter = "," if out.suffix.lower() == ".csv" else "\t"
+        return {out: csv_text([header, *zip(*columns, strict=True)], delimiter)}
 
     def _column(self, name: str) -> list[str]:
         names = list(map(column_name, self.header))

@@ -16,9 +16,8 @@ from slide_sequencer.matching.magnification import rescaled
 from slide_sequencer.matching.stains import find_stains
 from slide_sequencer.matching.views import closer, piecewise
 from slide_sequencer.model import Constraints, InputError, Result, SectionId, Work
+from slide_sequencer.readers.limits import MAX_ORDERED
 
-#: The longest series that has been ordered. Memory grows by about 0.15 MB a section.
-MOST_SECTIONS = 10_000
 #: This many selections of sections stay in memory, with their canvases.
 KEPT = 2
 
@@ -95,9 +94,9 @@ def matching_of(result: Result, work: Work) -> Matching:
         If there are too many.
     """
     series, arrangement, settings = result.series, result.arrangement, result.settings
-    if len(arrangement.placed) > MOST_SECTIONS:
+    if len(arrangement.placed) > MAX_ORDERED:
         raise InputError(
-            f"{series.name} has {len(arrangement.placed):,} sections. At most {MOST_SECTIONS:,} "
+            f"{series.name} has {len(arrangement.placed):,} sections. At most {MAX_ORDERED:,} "
             "can be ordered or aligned at once."
         )
     key = (

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+_NUMBER = re.compile(r"\d{1,9}")
+
 
 @dataclass(frozen=True)
 class Part:
@@ -46,7 +48,7 @@ class Part:
             if key == "channels" and any(items):
                 pairs = (each.partition(":") for each in value.strip().split(","))
                 values[key] = tuple((unquote(n.strip()), unquote(file)) for n, _, file in pairs)
-            elif counts.get(key) == len(items) and all(map(str.isdecimal, items)):
+            elif counts.get(key) == len(items) and all(map(_NUMBER.fullmatch, items)):
                 values[key] = tuple(map(int, items)) if len(items) > 1 else int(items[0])
             else:
                 return cls(unknown=text)

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 
 from platformdirs import user_state_path
 
-from slide_sequencer.model import InputError, Result, Series
+from slide_sequencer.model import Result, Series
 from slide_sequencer.project.project import Project
 from slide_sequencer.saving import PROJECT_SUFFIX, write_project
 
@@ -100,10 +100,10 @@ class Autosave:
                     # The work may be on private images, so no one else gets into its folder.
                     self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
                     self.path.parent.chmod(0o700)
-                write_project(result, self.path)
+                write_project(result, self.path, quick=True)
                 if first:
                     _prune()
-        except (OSError, InputError) as error:
+        except Exception as error:  # No one else would hear that the work is not being kept.
             if result is not None and not self._failed:
                 self._failed = True
                 self._on_error(error)

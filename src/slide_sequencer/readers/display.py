@@ -24,6 +24,11 @@ DIM = 128
 WHITE = "#ffffff"
 #: For channels whose file states no colour; the first two suit colour-blind viewers.
 CHANNEL_COLORS = ("#00ff00", "#ff00ff", "#0080ff", "#ffff00", "#ff0000", "#00ffff", "#ff8000")
+#: A sketch has this many rows and columns.
+SKETCH_SIDE = 8
+
+#: By content, the sketch of each image that has been reduced, so that none is read for it again.
+sketches: dict[str, str] = {}
 
 
 def preview(section: Section, side: int = PREVIEW_SIDE) -> Array:
@@ -51,7 +56,23 @@ def preview(section: Section, side: int = PREVIEW_SIDE) -> Array:
     make = functools.partial(_reduce, section, side)
     if section.path and math.prod(section.shape) > cache.LARGE_PIXELS:
         make = functools.partial(cache.on_disk, key, make)
-    return cache.reduced.get(key, make)
+    image = cache.reduced.get(key, make)
+    if section.content not in sketches:
+        grey = resize(image, (SKETCH_SIDE, SKETCH_SIDE)).mean(axis=2, dtype=float).ravel()
+        levels = np.nan_to_num(np.interp(grey, (grey.min(), grey.max()), (0, 15)))
+        sketches[section.content] = "".join(f"{round(level):x}" for level in levels.tolist())
+    return image
+
+
+def sketch(section: Section) -> str:
+    """Return a hexadecimal digit for the brightness of each part of a section; empty if unreadable.
+
+    It is about the same for one picture at any resolution and in any format.
+    """
+    if section.content not in sketches:
+        with suppress(InputError):
+            preview(section)
+    return sketches.get(section.content, "")
 
 
 def preview_shape(section: Section) -> tuple[int, int]:

@@ -7,6 +7,8 @@ from slide_sequencer.readers.scene import Scene
 
 #: The longest series, in electron microscopy, have some tens of thousands of sections.
 MAX_SECTIONS = 50_000
+#: The longest series that has been ordered or aligned. Memory grows by about 0.15 MB a section.
+MAX_ORDERED = 10_000
 #: 500,000 pixels square. A whole glass slide at 40x has a tenth of this.
 MAX_PIXELS = 250_000_000_000
 #: 45,000 pixels square, for images that can only be decoded whole, such as PNG and JPEG.

@@ -6,6 +6,7 @@ from pathlib import Path
 from slide_sequencer.model import Part, Section
 from slide_sequencer.readers import channels
 from slide_sequencer.readers.files import listing
+from slide_sequencer.readers.limits import MAX_ORDERED
 from slide_sequencer.readers.scene import Scene
 from slide_sequencer.readers.source import Header
 
@@ -49,4 +50,10 @@ def notices_of(headers: Sequence[Header], sections: Sequence[Section]) -> list[s
         "Pixels are not square, and were made so by repeating rows or columns, in": oblong,
         "The pixel size is taken to be the finest of the series, as none is stated, in": unknown,
     }
-    return [f"{topic}: {listing(items)}." for topic, items in topics.items() if items]
+    notices = [f"{topic}: {listing(items)}." for topic, items in topics.items() if items]
+    if len(sections) > MAX_ORDERED:
+        notices.append(
+            f"These {len(sections):,} sections can be viewed and exported, but at most "
+            f"{MAX_ORDERED:,} can be ordered or aligned at once."
+        )
+    return notices

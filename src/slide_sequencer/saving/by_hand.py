@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from slide_sequencer.model import Arrangement, Landmark, Placement, Pose, Reference
-
-#: No shift comes near this, and no scale near it or its inverse.
-MOST_SHIFT, MOST_SCALE = 1e7, 1e3
+from slide_sequencer.saving.bounds import is_plausible
 
 
 @dataclass(frozen=True)
@@ -53,10 +51,6 @@ class ByHand:
         poses: list[Pose] = [self.reference.pose] if self.reference else []
         for each in self.placements.values():
             poses += [each.pose, Pose(0, False, *each.pivot), *(pose for _, pose in each.ties)]
-        return all(
-            abs(pose.angle) + abs(pose.shift_y) + abs(pose.shift_x) < MOST_SHIFT
-            and 1 / MOST_SCALE < pose.scale < MOST_SCALE
-            for pose in poses
-        ) and all(
+        return all(map(is_plausible, poses)) and all(
             0 <= share <= 1 for each in self.landmarks for point in each.points for share in point
         )

@@ -21,7 +21,7 @@ from slide_sequencer.readers import uncrop
 from slide_sequencer.saving.atomic import write_text
 from slide_sequencer.saving.by_hand import ByHand
 from slide_sequencer.saving.drawings import SavedDrawing
-from slide_sequencer.saving.fingerprints import Content, content_of
+from slide_sequencer.saving.fingerprints import Content, contents_of
 from slide_sequencer.saving.fit import SavedFit
 from slide_sequencer.saving.paths import (
     SOFTWARE,
@@ -46,14 +46,20 @@ class ImagesNotFound(InputError):
     """None of the images of saved work is where it was."""
 
 
-def write_project(result: Result, path: str | os.PathLike[str]) -> None:
+def write_project(result: Result, path: str | os.PathLike[str], *, quick: bool = False) -> None:
     """Write a project file atomically, replacing any file of that name that is not a source.
+
+    Parameters
+    ----------
+    quick
+        As in `contents_of`.
 
     Raises
     ------
     InputError
         If it cannot be written.
     """
+    contents = contents_of(result, quick=quick)
     path, result = Path(path), result.without_stale()
     series, arrangement = result.series, result.arrangement
     protect_sources(series, path)
@@ -70,7 +76,7 @@ def write_project(result: Result, path: str | os.PathLike[str]) -> None:
             section.name,
             reference_to(section.path, root) if section.path else None,
             str(section.part),
-            *content_of(section, series),
+            *contents[section.id],
             result.poses.get(section.id),
             arrangement.hand_poses.get(section.id),
             SavedMask.of(mask) if (mask := arrangement.masks.get(section.id)) else None,
@@ -177,14 +183,15 @@ def _find(
                 entry.name,
                 None if entry.file is None else referred_to(entry.file, root),
                 Part.parse(entry.part),
-                Content(entry.fingerprint, entry.shape, entry.scale),
+                Content(entry.fingerprint, entry.shape, entry.scale, entry.sketch),
             )
             for entry in saved.sections
         ]
         folders = [referred_to(name, root) for name in saved.folders]
         followed = follow(sources, folders)
         attempts.append((followed, sources, folders))
-        if followed.recognised >= {f for s in sources for f, known in s.files.items() if known}:
+        files = (pair for source in sources for pair in source.files.items())
+        if all(file in (followed.recognised if known else followed.now) for file, known in files):
             break
     followed, sources, folders = max(attempts, key=lambda a: (len(a[0].recognised), len(a[0].now)))
     found = find_sections(sources, followed, folders=folders, opened=series, work=work)

@@ -12,16 +12,16 @@ from typing import Any
 
 from slide_sequencer.model import HandPose, InputError, JoinScore, MaskEdit, Pose, Run, Settings
 from slide_sequencer.model.result import STIFFNESS_RANGE
+from slide_sequencer.saving.bounds import MOST, SIZES, is_plausible
 from slide_sequencer.saving.by_hand import ByHand
 from slide_sequencer.saving.drawings import SavedDrawing
 from slide_sequencer.saving.fit import SavedFit
+from slide_sequencer.saving.json_files import read_json
 
 #: Raised with each change that an earlier version of the program would misread.
 FORMAT = 2
 #: Masks are painted on reduced copies, which are far smaller than this.
 MAX_MASK_PIXELS = 2**24
-#: No angle, shift or size comes near this.
-MAX_VALUE = 1e7
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class SavedSection:
     ----------
     file
         Relative to `Saved.root`; None for an array.
-    fingerprint, shape, scale
+    fingerprint, shape, scale, sketch
         As in `Content`. Format 1 has only a weaker fingerprint.
     stain, found_stain
         As the user named it, and as the images show it.
@@ -60,6 +60,7 @@ class SavedSection:
     fingerprint: str = ""
     shape: tuple[int, int] | None = None
     scale: float = 1.0
+    sketch: str = ""
     pose: Pose | None = None
     hand_pose: HandPose | None = None
     mask: SavedMask | None = None
@@ -137,12 +138,7 @@ def load(path: Path) -> Saved:
     """
     from pydantic import ValidationError
 
-    try:
-        data = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path.name} is damaged or is not a project file: {error}.") from error
+    data = read_json(path, "a project file")
     if not isinstance(data, dict) or not {"format", "sections"} <= data.keys():
         raise InputError(f"{path.name} is not a Slide Sequencer project file.")
     if isinstance(data["format"], int) and data["format"] > FORMAT:
@@ -171,16 +167,20 @@ def _inconsistency(saved: Saved) -> str:
     paths = (saved.root, saved.absolute_root, *saved.folders, *(s.file for s in saved.sections))
     if any(re.search("[\0\ud800-\udc7f\udd00-\udfff]", path) for path in paths if path):
         return "a path is impossible"
-    sizes = [settings.thickness, settings.pixel_size, settings.interval, saved.spacing]
+    sizes = [settings.thickness, settings.pixel_size, saved.spacing]
+    counts, poses = [settings.interval], [saved.orientation]
     for section in saved.sections:
-        sizes += [*(section.shape or ()), section.scale, (section.pose or Pose()).scale]
-    if any(size is not None and not 0 < size < MAX_VALUE for size in sizes):
+        sizes.append(section.scale)
+        counts += section.shape or ()
+        poses += section.pose or Pose(), Pose((section.hand_pose or HandPose()).angle or 0)
+    if not all(size is None or SIZES[0] <= size <= SIZES[1] for size in sizes):
         return "a size is out of range"
+    if not all(0 < count < MOST for count in counts):
+        return "a shape or the interval is out of range"
     if (settings.channel or 0) < 0:
         return "the channel is negative"
-    poses = (saved.orientation, *(section.pose for section in saved.sections if section.pose))
-    if any(max(abs(pose.shift_y), abs(pose.shift_x)) > MAX_VALUE for pose in poses):
-        return "a shift is out of range"
+    if not all(map(is_plausible, poses)) or saved.orientation.scale != 1:
+        return "a pose is out of range"
     if not STIFFNESS_RANGE[0] <= settings.stiffness <= STIFFNESS_RANGE[1]:
         return "the stiffness is out of range"
     if saved.fit and not saved.fit.is_whole():

@@ -32,6 +32,8 @@ from slide_sequencer.readers import (
     source_files,
     uncrop,
 )
+from slide_sequencer.readers.formats.metadata import size_from_dpi
+from slide_sequencer.readers.limits import MAX_ORDERED
 from slide_sequencer.readers.source import unreadable
 from slide_sequencer.saving.renamed import Followed, Source
 
@@ -72,7 +74,7 @@ class Found(NamedTuple):
             for section, pose in saved.poses.items()
             if section not in other
         }
-        return replace(
+        result = replace(
             saved,
             scores={join: score for join, score in saved.scores.items() if other.isdisjoint(join)},
             poses=poses,
@@ -80,6 +82,8 @@ class Found(NamedTuple):
             stains={s: stain for s, stain in saved.stains.items() if s not in other},
             assessed_for=Inputs() if stale and saved.assessed_for else saved.assessed_for,
         )
+        # Those of a series that was ordered in parts cannot be found again for all of it.
+        return result.without_stale() if len(saved.arrangement.placed) > MAX_ORDERED else result
 
 
 def find_sections(
@@ -104,11 +108,12 @@ def find_sections(
     sections, changed, resized, zooms = {}, set(), [], {}
     for index, slide in sorted(slides.items()):
         source = sources[index]
-        saved_shape = None if slide.problem else source.content.shape
         differs = source.file is not None and not slide.problem and followed.is_changed(source)
-        factors = np.divide(slide.shape, saved_shape or slide.shape)
-        same = slide.shape != saved_shape and same_proportions(slide.shape, saved_shape)
-        section = _region(slide, source.part, factors if same else np.ones(2))
+        same = source.content.is_resized_in(slide)
+        factors = np.divide(slide.shape, source.content.shape or 1) if same else np.ones(2)
+        if source.file and not (differs or same or slide.problem):
+            source.content.lend_sketch(slide)
+        section = _region(slide, source.part, factors)
         if source.part.xywh or (source.name and not source.typed and slide.path == source.file):
             section = replace(section, name=source.name or section.name)
         sections[index] = section
@@ -142,12 +147,21 @@ def find_sections(
     }
     notices = [f"{topic}: {text}." for topic, names in topics.items() if (text := listing(names))]
     grown = replace(add_sections(series, new), notices=(*notices, *series.notices))
-    # Version 0.1.0 saved no sizes, and took some images to be at another scale than they are.
-    unsized = (section for index, section in sections.items() if not sources[index].content.shape)
     rescaled = bool(resized) or zoom != 1 or grown.pixel_size != series.pixel_size
-    rescaled |= any(section.stretch != (1, 1) or series.scale(section) != 1 for section in unsized)
+    of_0_1_0 = (s.id for index, s in sections.items() if not sources[index].content.shape)
+    rescaled |= any(_was_misjudged(series.by_id[section]) for section in of_0_1_0)
     ids = {index: section.id for index, section in sections.items()}
     return Found(grown, ids, changed, [section.id for section in new], zoom, rescaled)
+
+
+def _was_misjudged(section: Section) -> bool:
+    """Whether version 0.1.0, which saved no sizes, took a section to be at another scale.
+
+    It took all pixels to be square, and went by a dpi tag without a look at the tissue.
+    """
+    tagged = size_from_dpi(section.dpi) if section.dpi else section.pixel_size
+    same = math.isclose(tagged or 0, section.pixel_size or 0, rel_tol=SAME_SIZE)
+    return section.stretch != (1, 1) or not same
 
 
 def _in_proportion(series: Series, zooms: Mapping[SectionId, float]) -> tuple[Series, float]:
@@ -195,14 +209,6 @@ def _arrays(sources: Sequence[Source], series: Series | None) -> Mapping[int, Se
         if slide:
             found.setdefault((slide.id, part.xywh, part.outline), (index, slide))
     return dict(found.values())
-
-
-def same_proportions(shape: tuple[int, int], saved: tuple[int, int] | None) -> bool:
-    """Whether one shape is the other resized, to within a pixel of the smaller."""
-    if saved is None:
-        return False
-    (rows, columns), (more_rows, more_columns) = sorted([shape, saved], key=math.prod)
-    return abs(rows * more_columns - columns * more_rows) <= max(more_rows, more_columns)
 
 
 def _region(slide: Section, part: Part, factors: Array) -> Section:

@@ -1,7 +1,5 @@
 """What became of each series of a study, in words and as a table."""
 
-import csv
-import io
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +10,7 @@ from slide_sequencer.model import InputError, Result, Settings
 from slide_sequencer.saving.atomic import atomic, write_text
 from slide_sequencer.saving.keeping import keep
 from slide_sequencer.saving.permissions import access_to, restrict
-from slide_sequencer.saving.table.cells import as_text, read_cells, spelled
+from slide_sequencer.saving.table.cells import as_text, csv_text, read_cells, spelled
 
 COLUMNS = ["series", "state", "sections", "doubtful", "set_aside", "work", "notes"]
 
@@ -84,19 +82,17 @@ def is_summary(path: Path) -> bool:
 
 def write_summary(outcomes: Sequence[Outcome], path: Path) -> None:
     """Write a row for each series. A file with other columns in its place is kept as a copy."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(COLUMNS)
+    rows = [COLUMNS]
     for each in outcomes:
         state = "ordered" if each.state == "kept" else each.state
         counts = each.sections, each.doubtful, each.set_aside
         words = as_text(each.path.name if each.path else ""), as_text(" ".join(each.notes))
-        writer.writerow(map(spelled, (as_text(each.name), state, *counts, *words)))
+        rows.append(list(map(spelled, (as_text(each.name), state, *counts, *words))))
     if path.is_file() and _header(path) != COLUMNS:
         keep(path, path.parent)
     with atomic(path) as temporary:
         restrict(temporary, access_to(each.path for each in outcomes if each.path))
-        write_text(temporary, "\ufeff" * (not text.getvalue().isascii()) + text.getvalue())
+        write_text(temporary, csv_text(rows))
 
 
 def _header(path: Path) -> list[str]:

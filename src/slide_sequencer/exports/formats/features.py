@@ -1,13 +1,11 @@
 """The table of the Features dock: each section's area and shape."""
 
-import csv
-import io
 from pathlib import Path
 
 from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.model import Work
 from slide_sequencer.saving.atomic import write_text
-from slide_sequencer.saving.table.cells import as_text, spelled
+from slide_sequencer.saving.table.cells import as_text, csv_text, spelled
 from slide_sequencer.solvers.published.shape import FEATURES
 from slide_sequencer.solvers.published.shapes import section_shapes
 from slide_sequencer.stack import Stack
@@ -24,16 +22,14 @@ def write(stack: Stack, output: Output, work: Work) -> None:
     areas = tissue_areas(result, work=work)
     shapes = section_shapes(result, stack.sections, work=work).round(6).tolist()
     positions = [at for at, section in enumerate(stack.order) if section is not None]
-    table = csv.writer(text := io.StringIO())
-    table.writerow(COLUMNS)
+    rows = [list(COLUMNS)]
     for at, section, shape in zip(positions, stack.sections, shapes, strict=True):
         area = areas[section.id]
         names = as_text(section.name), as_text(result.stain(section.id))
         depth = stack.spacing and round(at * stack.spacing, 6)
         sizes = round(area), side and round(area * side**2, 6)
-        table.writerow(map(spelled, (at + 1, *names, depth, *sizes, *shape)))
-    # Without a byte-order mark, Excel takes UTF-8 for the local code page and garbles names.
-    write_text(output.path, "\ufeff" * (not text.getvalue().isascii()) + text.getvalue())
+        rows.append(list(map(spelled, (at + 1, *names, depth, *sizes, *shape))))
+    write_text(output.path, csv_text(rows))
 
 
 def may_replace(path: Path) -> bool:

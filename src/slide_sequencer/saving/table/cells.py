@@ -5,7 +5,7 @@ import io
 import locale
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl
 import numpy as np
 
 from slide_sequencer.model import InputError
+from slide_sequencer.saving.bounds import MOST
 
 #: A spreadsheet takes a cell that starts with one of these for a formula or a quotation.
 NOT_TEXT = ("=", "+", "-", "@", "'", "\t", "\r")
@@ -21,6 +22,8 @@ NUMBER_LIKE = re.compile(r"(?![1-9]\d{0,9}$)[.,]?\d[-+\d\s.,:/%eE]*")
 #: A spreadsheet writes its truth values in its own language.
 TRUE = {"true", "yes", "y", "x", "1", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 FALSE = {"false", "no", "n", "", "0", "falsch", "faux", "falso", "onwaar"}
+#: R writes this into every empty cell.
+MISSING = "NA"
 #: Spreadsheets save in Unicode, or in the code page of the computer that they run on.
 ENCODINGS = ["utf_8", "utf_16", locale.getencoding(), "cp1252"]
 #: Where the decimal mark is a comma, a number with fewer passes for thousands or for a date.
@@ -33,7 +36,7 @@ def as_text(text: str) -> str:
 
 
 def _needs_mark(text: str) -> bool:
-    return text.startswith(NOT_TEXT) or bool(NUMBER_LIKE.fullmatch(text))
+    return text.startswith(NOT_TEXT) or text == MISSING or bool(NUMBER_LIKE.fullmatch(text))
 
 
 def spelled(value: object) -> str:
@@ -45,6 +48,14 @@ def spelled(value: object) -> str:
         return str(int(value)) if value.is_integer() else digits
     text = "" if value is None else str(value)
     return re.sub("[\ud800-\udfff]", lambda match: f"<U+{ord(match[0]):X}>", text)
+
+
+def csv_text(rows: Iterable[Iterable[str]], delimiter: str = ",") -> str:
+    """Return the text of a table."""
+    csv.writer(stream := io.StringIO(), delimiter=delimiter).writerows(rows)
+    text = stream.getvalue()
+    # Without a byte-order mark, Excel takes UTF-8 for the local code page and garbles names.
+    return text if text.isascii() else f"\ufeff{text}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +92,8 @@ class Row:
     def text(self, column: str) -> str:
         """Return a cell's text; empty if there is no such column."""
         text = self.cells.get(column, "")
+        if text == MISSING:
+            return ""
         if "<U+D" in text:
             text = re.sub(r"<U\+(DC[89A-F][0-9A-F])>", lambda match: chr(int(match[1], 16)), text)
         return text.removeprefix("'") if _needs_mark(text[1:]) else text
@@ -99,7 +112,7 @@ class Row:
             raise self.error(f"{column} is '{self.text(column)}'; use one of {', '.join(choices)}.")
         return word
 
-    def value(self, column: str, low: float = -1e7, high: float = 1e7) -> float | None:
+    def value(self, column: str, low: float = -MOST, high: float = MOST) -> float | None:
         """Return a cell's number, with a decimal point or comma; None if it is empty.
 
         One that only a spreadsheet has changed is returned as it was written.
@@ -113,12 +126,11 @@ class Row:
             raise self.error(f"{column} is '{text}', which can be read two ways. Use no comma.")
         value = _number(re.sub(r"\s*[µμu]m$", "", text))
         if not low <= value <= high:
-            raise self.error(
-                f"{column} is '{text}'; it must be a number from {low:.10g} to {high:.10g}."
-            )
+            bounds = "" if math.isnan(value) else f" from {low:.10g} to {high:.10g}"
+            raise self.error(f"{column} is '{text}'; it must be a number{bounds}.")
         return value
 
-    def whole(self, column: str, low: int, high: float = 1e7) -> int | None:
+    def whole(self, column: str, low: int, high: float = MOST) -> int | None:
         """Return a cell's whole number; None if it is empty."""
         value = self.value(column, low, high)
         if value is not None and not value.is_integer():
@@ -203,16 +215,16 @@ def read_cells(path: Path, key: str, kind: str) -> Cells:
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     for delimiter in ",;\t":
+        # A quote that is never closed takes in all that follows, and so this last line too.
+        stream = io.StringIO(f"{text}\nend", newline="")
         try:
-            lines = list(
-                csv.reader(
-                    io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-                )
-            )
+            *lines, last = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
         except csv.Error:
             continue
         for number, header in enumerate(lines, 1):
             if key in map(column_name, header):
+                if last != ["end"]:
+                    raise InputError(f"{path.name}, row {len(lines) + 1}: a quote is not closed.")
                 below = dict(_filled(path, len(header), lines[number:], number + 1, delimiter))
                 return Cells(path, number, header, below, delimiter)
     raise InputError(f"{path.name} is not {kind}: it must be CSV, with a column named '{key}'.")

@@ -24,6 +24,7 @@ from slide_sequencer.model import (
 )
 from slide_sequencer.model.edits import with_order
 from slide_sequencer.model.result import STIFFNESS_RANGE
+from slide_sequencer.saving.bounds import SCALES, SIZES
 from slide_sequencer.saving.table import by_hand
 from slide_sequencer.saving.table.cells import Row, read_rows, spelled
 from slide_sequencer.saving.table.planes import find_planes, is_brought_back
@@ -31,8 +32,6 @@ from slide_sequencer.saving.table.sections import open_sections, with_their_file
 
 T = TypeVar("T")
 
-#: Micrometres; the bounds only catch values that cannot be meant.
-SIZES = 1e-6, 1e6
 #: Degrees by which a spreadsheet's number format can change an angle.
 ROUNDING = 0.5
 
@@ -157,7 +156,7 @@ def _fits(hand: HandPose, row: Row) -> bool:
 def _notices(rows: list[Row], deleted: int) -> Iterator[str]:
     """Tell of calibration that is not as it was written, or not as it stands in the table."""
     for column in ("pixel_size", "thickness"):
-        row = next((row for row in rows if row.text(column) and column in row.written), None)
+        row = next((row for row in rows if row.text(column) and row.written.get(column)), None)
         if row is None:
             continue
         cell, value = row.text(column), row.value(column)
@@ -200,9 +199,7 @@ def _score(row: Row) -> JoinScore | None:
 
 def _pose(row: Row) -> Pose:
     angle, shift_y, shift_x = (row.value(name) or 0.0 for name in ("angle", "shift_y", "shift_x"))
-    return Pose(
-        angle, row.truth("mirrored"), shift_y, shift_x, row.value("scale", 1e-3, 1e3) or 1.0
-    )
+    return Pose(angle, row.truth("mirrored"), shift_y, shift_x, row.value("scale", *SCALES) or 1.0)
 
 
 def _settings(rows: list[Row], series: Series, zoom: float) -> Settings:
@@ -243,5 +240,5 @@ def _run(rows: list[Row]) -> Run | None:
 def _parameter(text: str) -> Any:
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text

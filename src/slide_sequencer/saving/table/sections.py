@@ -76,12 +76,15 @@ def open_sections(
 
 def _source(row: Row) -> Source:
     text, part, written = row.text("file"), Part.parse(row.text("part")), row.as_written()
+    if "\0" in text or "\0" in str(part):
+        raise row.error("the name of its file is damaged.")
     file = referred_to(text, row.path.resolve().parent)
     sides = re.fullmatch(r"([1-9]\d{0,8})x([1-9]\d{0,8})", written.text("shape"))
     content = Content(
         written.text("fingerprint"),
         (int(sides[1]), int(sides[2])) if sides else None,
         written.value("stack_scale", 1e-6) or 1.0,
+        written.text("sketch"),
     )
     # A name that a spreadsheet could not save in its encoding was not typed.
     garbled = (not text.isascii() or "?" in text) and not os.path.exists(file)  # noqa: PTH110

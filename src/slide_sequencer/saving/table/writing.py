@@ -1,7 +1,5 @@
 """Write the order table."""
 
-import csv
-import io
 import json
 import zlib
 from itertools import pairwise
@@ -13,10 +11,17 @@ from urllib.parse import urlencode
 from slide_sequencer.model import InputError, Join, Part, Result, Section, SectionId, join_of
 from slide_sequencer.saving.atomic import write_text
 from slide_sequencer.saving.by_hand import ByHand
-from slide_sequencer.saving.fingerprints import content_of
+from slide_sequencer.saving.fingerprints import Content, contents_of
 from slide_sequencer.saving.paths import protect_sources, reference_to
 from slide_sequencer.saving.table import by_hand
-from slide_sequencer.saving.table.cells import DECIMALS, NOT_TEXT, as_text, read_rows, spelled
+from slide_sequencer.saving.table.cells import (
+    DECIMALS,
+    NOT_TEXT,
+    as_text,
+    csv_text,
+    read_rows,
+    spelled,
+)
 
 COLUMNS = (
     *("position", "file", "part", "status", "reason", "doubtful", "confidence"),
@@ -67,8 +72,9 @@ def check_table_path(result: Result, path: Path) -> None:
 
 def table_text(result: Result, folder: Path) -> str:
     """Return the order table for a file that will lie in the resolved `folder`."""
-    result = result.without_stale()
+    contents, result = contents_of(result), result.without_stale()
     arrangement, by_id = result.arrangement, result.series.by_id
+    of_section = {s: _section_cells(result, by_id[s], contents[s], folder) for s in by_id}
     joins = {a: join_of(a, b) for a, b in pairwise(arrangement.placed)}
     serials = {section: serial for serial, section in enumerate(arrangement.placed, 1)}
     rows: list[dict[str, Any]] = []
@@ -77,21 +83,20 @@ def table_text(result: Result, folder: Path) -> str:
         if section is None:
             rows.append({"position": position, "status": "gap"})
         elif section in arrangement.aside:
-            own = _section_cells(result, by_id[section], folder)
+            own = of_section[section]
             gap = {"position": position, "status": "gap"}
             rows.append(gap | {"name": own["name"], "gap_of": own["path_key"]})
         else:
             rows.append(
                 {"position": position, "status": "placed", "serial": serials[section]}
-                | _section_cells(result, by_id[section], folder)
+                | of_section[section]
                 | _join_cells(result, joins.get(section))
                 | _pose_cells(result, section)
                 | {"hint_before": hint}
             )
             hint = rows[-1].get("hint", "")
     rows += [
-        {"status": "set-aside", "reason": as_text(reason)}
-        | _section_cells(result, by_id[section], folder)
+        {"status": "set-aside", "reason": as_text(reason)} | of_section[section]
         for section, reason in arrangement.aside.items()
     ]
     keys = {row["id"]: row["path_key"] for row in rows if "id" in row}
@@ -99,15 +104,13 @@ def table_text(result: Result, folder: Path) -> str:
     for row in rows:
         row |= by_hand.by_hand_cells(everything, keys[row.pop("id")]) if "id" in row else {}
     shared = _series_cells(result)
-    text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
-    writer.writeheader()
+    lines = [list(COLUMNS)]
     for row in rows:
         cells = {column: spelled(value) for column, value in (row | shared).items()}
         written = {k: v for k, v in cells.items() if v and (k in REPEATED or k not in COLUMNS)}
-        writer.writerow(cells | {"as_written": urlencode(written)})
-    # Without a byte-order mark, Excel takes UTF-8 for the local code page and garbles names.
-    return text.getvalue() if text.getvalue().isascii() else f"\ufeff{text.getvalue()}"
+        cells["as_written"] = urlencode(written)
+        lines.append([cells.get(column, "") for column in COLUMNS])
+    return csv_text(lines)
 
 
 def path_key(file: str, part: Part) -> str:
@@ -120,14 +123,16 @@ def _rounded(value: float) -> float:
     return round(float(value), DECIMALS)
 
 
-def _section_cells(result: Result, section: Section, folder: Path) -> dict[str, Any]:
+def _section_cells(
+    result: Result, section: Section, content: Content, folder: Path
+) -> dict[str, Any]:
     arrangement, series = result.arrangement, result.series
     file = reference_to(section.path, folder) if section.path else ""
     # A leading ./ keeps a name such as =1+1.tif both text and a path.
     file = f"./{file}" if file.startswith(NOT_TEXT) or file[:1].isspace() else file
     hand = arrangement.hand_poses.get(section.id)
     pins = {arrangement.last: "last", arrangement.first: "first"}
-    content, found = content_of(section, series), result.stains.get(section.id, "")
+    found = result.stains.get(section.id, "")
     above = section.path.parents if section.path else ()
     return {
         "id": section.id,
@@ -136,6 +141,7 @@ def _section_cells(result: Result, section: Section, folder: Path) -> dict[str, 
         "path_key": path_key(file, section.part),
         "fingerprint": content.fingerprint,
         "shape": content.shape and "{}x{}".format(*content.shape),
+        "sketch": content.sketch,
         "stack_scale": None if content.scale == 1 else content.scale,
         # How far above the file the folder lies that was opened whole.
         "depth": next((n for n, each in enumerate(above, 1) if each in series.folders), None),
