@@ -15,7 +15,8 @@ from slide_sequencer.readers.series import read_series
 LEAST_SECTIONS = 4
 #: This many files of each subfolder tell whether the subfolders are channels.
 SAMPLED = 8
-_SLIDE = re.compile(r"slide(?!s)", re.IGNORECASE)
+#: Folders whose names differ only in this hold the slides of one series.
+_SLIDE = re.compile(r"slide[-_ .#]*(\d+[a-z]?|[a-z])(?![a-z])(?<!slides)", re.IGNORECASE)
 
 
 class SeveralSeries(InputError):
@@ -56,7 +57,7 @@ def check_one_series(parent: Path, *, work: Work | None = None) -> None:
     for image in list_images(parent):
         inside.setdefault(parent / image.relative_to(parent).parts[0], []).append(image)
     folders = [folder for folder, images in inside.items() if len(images) >= LEAST_SECTIONS]
-    if len(folders) < 2 or all(_SLIDE.search(folder.name) for folder in folders):
+    if len({_SLIDE.sub("/", folder.name) for folder in folders}) < 2:
         return
     with suppress(InputError):
         sample = [image for images in inside.values() for image in images[:SAMPLED]]
