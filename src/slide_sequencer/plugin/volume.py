@@ -12,7 +12,7 @@ from slide_sequencer.plugin.messages import skipping_failure
 from slide_sequencer.stack import Stack
 from slide_sequencer.stack.cleaning import Cleaning, Treatment
 from slide_sequencer.stack.grids import onto_stack
-from slide_sequencer.stack.reconstruction import Reconstruction, continued
+from slide_sequencer.stack.reconstruction import Reconstruction, continued, without_streaks
 from slide_sequencer.stack.solid import close_ends, signed_distance, without_spikes
 from slide_sequencer.stack.survey import each, find_cleaning
 
@@ -219,6 +219,8 @@ def _prepared(
     mask = treatment.tissue.array.astype(np.float32)
     distance = signed_distance(onto_stack(small, section.id, mask, smooth=True))
     plane = continued(plane, distance, 1 if wanted.cut else 1 + SKIN * max(distance.shape))
+    if wanted.cut and not any(small.labels):
+        plane = without_streaks(plane, wanted.aspect / small.downsample)
     if wanted.whites:
         whites = np.array(wanted.whites, np.float32)
         light = (plane @ LUMINANCE)[..., None] if small.rgb else plane

@@ -10,9 +10,12 @@ import numpy as np
 from slide_sequencer.model import Array
 from slide_sequencer.readers.resample import cast
 from slide_sequencer.stack.solid import blend, blending
+from slide_sequencer.tissue.morphology import blur
 
 #: About this many values are interpolated at once, which keeps other threads running.
 CHUNK = 1_000_000
+#: For a cut, sections are blurred over this share of their spacing, and at most this of their side.
+STREAK = 1 / 9, 1 / 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +93,18 @@ class Reconstruction:
     @cached_property
     def _outline_weights(self) -> Array:
         return blending(self.depths, self._wanted, self.smoothing)
+
+
+def without_streaks(plane: Array, spacing: float) -> Array:
+    """Blur the grain of an (M, N, C) plane that the next one, `spacing` pixels on, cannot share.
+
+    A cut would draw each such speck out into a streak as long as the spacing.
+    """
+    sigma = min(STREAK[0] * spacing, STREAK[1] * max(plane.shape[:2]))
+    if sigma < 0.5:
+        return plane
+    channels = (blur(channel.astype(np.float32), sigma) for channel in np.moveaxis(plane, 2, 0))
+    return cast(np.dstack([*channels]), plane.dtype)
 
 
 def continued(plane: Array, distance: Array, inset: float) -> Array:
