@@ -1,5 +1,6 @@
 """Closed surfaces around the tissue and around labels, and the volumes within them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,8 @@ GRID_SIDE = 256
 LEAST_PLANES = 96
 #: The tissue's outline is smoothed along the stack over this share of a section or grid step.
 SMOOTHING = 0.6
+#: Label images are reduced to about this many voxels in all.
+MOST_VOXELS = 2**27
 MICROMETRES_PER_MILLIMETRE = 1000
 
 
@@ -68,8 +71,7 @@ def tissue_surface(stack: Stack, *, work: Work | None = None) -> Surface:
     """
     work = work or Work()
     tissue = find_tissue(stack.result, work=work)
-    factor = max(1, max(stack.shape[1:3]) / GRID_SIDE)
-    small = stack.reduced(factor)
+    small = stack.reduced(max(1, max(stack.shape[1:3]) / GRID_SIDE))
     placed = {at: s for at, s in enumerate(stack.order) if s is not None}
 
     def outline(section: str) -> Array:
@@ -79,21 +81,25 @@ def tissue_surface(stack: Stack, *, work: Work | None = None) -> Surface:
     distances = np.array(each(work, "Outlining", outline, list(placed.values())))
     if not placed or distances.max() <= 0:
         raise InputError("No tissue was found, so there is no surface. Look at the masks.")
-    vertices, faces = _mesh(distances, np.array(list(placed)), SMOOTHING)
-    vertices[:, 1:] -= np.subtract(small.shape[1:3], 1) / 2
-    vertices[:, 1:] = vertices[:, 1:] * factor + np.subtract(stack.shape[1:3], 1) / 2
-    return Surface(vertices, faces, _voxel(stack))
+    return _enlarged(*_mesh(distances, np.array(list(placed)), SMOOTHING), small, stack)
 
 
-def label_surfaces(stack: Stack, labels: Array, *, work: Work | None = None) -> dict[int, Surface]:
+def label_surfaces(
+    stack: Stack, labels: Array | None = None, *, work: Work | None = None
+) -> dict[int, Surface]:
     """Return the surface of each label above 0.
 
     Parameters
     ----------
     labels : (planes, rows, columns) int array
-        In the stack's shape. A gap in which nothing is painted is bridged.
+        In the stack's shape. A gap in which nothing is painted is bridged. By default, they are
+        the stack's own first channel, reduced if that is large.
     """
-    work = work or Work()
+    work, small = work or Work(), stack
+    if labels is None:
+        small = stack.reduced(max(1, math.sqrt(math.prod(stack.shape[:3]) / MOST_VOXELS)))
+        planes = each(work, "Reading", lambda at: small.read(at)[..., 0], range(stack.shape[0]))
+        labels = np.array(planes)
     work.report("Finding labels", 0, 0)
     painted = {at: np.unique(plane[plane > 0]) for at, plane in enumerate(labels)}
     known = np.array([at for at, values in painted.items() if stack.order[at] or len(values)])
@@ -115,7 +121,7 @@ def label_surfaces(stack: Stack, labels: Array, *, work: Work | None = None) -> 
         distances = [signed_distance(resize(c.astype("f4"), tuple(grid))[..., 0]) for c in covers]
         vertices, faces = _mesh(np.array(distances), depths, 0)
         vertices[:, 1:] = (vertices[:, 1:] + 0.5) * size / grid - 0.5 + (top, left)
-        return Surface(vertices, faces, _voxel(stack))
+        return _enlarged(vertices, faces, small, stack)
 
     numbers = sorted(boxes)
     found = zip(numbers, each(work, "Outlining", surface, numbers), strict=True)
@@ -152,8 +158,12 @@ def _mesh(distances: Array, depths: Array, smoothing: float) -> tuple[Array, Arr
     return vertices, faces
 
 
-def _voxel(stack: Stack) -> tuple[float, float, float] | None:
+def _enlarged(vertices: Array, faces: Array, small: Stack, stack: Stack) -> Surface:
+    """Return the surface in a stack, given its mesh in a reduced copy."""
+    vertices[:, 1:] -= np.subtract(small.shape[1:3], 1) / 2
+    vertices[:, 1:] *= small.downsample / stack.downsample
+    vertices[:, 1:] += np.subtract(stack.shape[1:3], 1) / 2
     if not (stack.spacing and stack.pixel_size):
-        return None
+        return Surface(vertices, faces, None)
     side = stack.pixel_size / MICROMETRES_PER_MILLIMETRE
-    return stack.spacing / MICROMETRES_PER_MILLIMETRE, side, side
+    return Surface(vertices, faces, (stack.spacing / MICROMETRES_PER_MILLIMETRE, side, side))

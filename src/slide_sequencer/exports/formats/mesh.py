@@ -1,4 +1,4 @@
-"""The tissue's surface as STL, PLY or OBJ, in millimetres."""
+"""The surface of the tissue, or of each label, as STL, PLY or OBJ, in millimetres."""
 
 from pathlib import Path
 from typing import cast
@@ -8,12 +8,14 @@ from slide_sequencer.model import InputError, Work
 from slide_sequencer.readers import OUTPUT_MARK
 from slide_sequencer.saving.paths import SOFTWARE
 from slide_sequencer.stack import Stack
-from slide_sequencer.stack.surfaces import Surface, tissue_surface
+from slide_sequencer.stack.surfaces import Surface, joined, label_surfaces, tissue_surface
 
 #: STL has this many bytes for a remark. The other formats' remarks start within as many.
 HEADER = 80
 #: The bytes of a usual surface as STL.
 USUAL_SIZE = 10_000_000
+#: The volumes of up to this many labels are stated one by one.
+MOST_STATED = 100
 UNCALIBRATED = (
     "A mesh is in millimetres, so it needs the pixel size and the sections' thickness. "
     "Enter them, or give --pixel-size and --spacing."
@@ -28,25 +30,34 @@ def check(stack: Stack) -> list[str]:
 
 
 def write(stack: Stack, output: Output, work: Work) -> None:
-    """Find the surface and write it."""
-    surface = output.surface or tissue_surface(stack, work=work)
-    output.path.write_bytes(_file(surface, Path(output.name).suffix))
-    output.notes.append(f"The surface encloses {surface.volume_text}.")
+    """Find the surfaces and write them."""
+    if output.surface or stack.labels != (True,):
+        surfaces = {"surface": output.surface or tissue_surface(stack, work=work)}
+    else:
+        surfaces = {f"label_{n:.0f}": s for n, s in label_surfaces(stack, work=work).items()}
+        if not surfaces:
+            raise InputError("The label images hold no label above 0, so there is no surface.")
+        if len(surfaces) <= MOST_STATED:
+            output.notes.extend(f"{name} encloses {s.volume_text}." for name, s in surfaces.items())
+    output.path.write_bytes(_file(surfaces, Path(output.name).suffix))
+    output.notes.append(f"The surface encloses {joined([*surfaces.values()]).volume_text}.")
 
 
-def _file(surface: Surface, suffix: str) -> bytes:
-    """Return the file of a surface, with x along the columns, y the rows and z the stack."""
+def _file(surfaces: dict[str, Surface], suffix: str) -> bytes:
+    """Return the file, with x along the columns, y the rows and z the stack; OBJ keeps names."""
     import trimesh
 
-    if not surface.voxel:
-        raise InputError(UNCALIBRATED)
-    mesh = trimesh.Trimesh(
-        (surface.vertices * surface.voxel)[:, ::-1], surface.faces, process=False
-    )
+    def mesh(surface: Surface) -> trimesh.Trimesh:
+        if not surface.voxel:
+            raise InputError(UNCALIBRATED)
+        vertices = (surface.vertices * surface.voxel)[:, ::-1]
+        return trimesh.Trimesh(vertices, surface.faces, process=False)
+
     remark, kind = f"{SOFTWARE}; millimetres", suffix.lower()[1:]
     if kind == "obj":
-        return cast("str", mesh.export(file_type=kind, header=remark)).encode()
-    data = cast("bytes", mesh.export(file_type=kind))
+        scene = trimesh.Scene({name: mesh(surface) for name, surface in surfaces.items()})
+        return cast("str", scene.export(file_type=kind, header=remark)).encode()
+    data = cast("bytes", mesh(joined([*surfaces.values()])).export(file_type=kind))
     if kind == "stl":
         return remark.encode().ljust(HEADER) + data[HEADER:]
     magic, form, rest = data.split(b"\n", 2)
