@@ -38,12 +38,20 @@ WAVES = np.hypot(_HALF_WAVES[:, None], _HALF_WAVES)
 
 def to_modes(planes: Array) -> Array:
     """Return ``(..., MODES, MODES)`` amplitudes of ``(..., GRID, GRID)`` values."""
-    return SHAPES.T @ planes @ SHAPES
+    return _both_ways(SHAPES.T, planes)
 
 
 def from_modes(amplitudes: Array) -> Array:
     """Undo `to_modes`."""
-    return SHAPES @ amplitudes @ SHAPES.T
+    return _both_ways(SHAPES, amplitudes)
+
+
+def _both_ways(matrix: Array, planes: Array) -> Array:
+    """Apply a real matrix along the rows and the columns of each plane."""
+    if planes.dtype.kind == "c":
+        # BLAS shares out even small complex products, and its threads then stall a busy computer.
+        return _both_ways(matrix, planes.real.copy()) + 1j * _both_ways(matrix, planes.imag.copy())
+    return matrix @ planes @ matrix.T
 
 
 def sample(values: Array, places: Array, *, fade: bool = False) -> Array:
@@ -67,7 +75,7 @@ def smooth(planes: Array, sigma: float) -> Array:
     kernel = np.exp(-(np.subtract.outer(_ALONG, _ALONG) ** 2) / (2 * sigma**2))
     kernel[kernel < 1e-6] = 0  # subnormal numbers are slow
     kernel /= kernel.sum(axis=1, keepdims=True)
-    return kernel @ planes @ kernel.T
+    return _both_ways(kernel, planes)
 
 
 def unfolded(field: Array) -> Array:

@@ -1,7 +1,7 @@
 """Pass a stack to a writer in bands of rows, so that memory does not grow with its size."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import chain, islice
@@ -85,8 +85,13 @@ def level_shapes(stack: Stack, factor: int, coarsest: int) -> list[tuple[int, in
     return shapes
 
 
-def pyramid(bands: Bands, levels: int, factor: int, labels: bool, folder: Path) -> Iterator[Bands]:
-    """Yield an image's bands and then those of each reduced level, in whole rows of tiles."""
+def pyramid(
+    bands: Bands, levels: int, factor: int, labels: Sequence[bool], folder: Path
+) -> Iterator[Bands]:
+    """Yield an image's bands and then those of each reduced level, in whole rows of tiles.
+
+    The channels that are `labels` are reduced by the nearest pixel.
+    """
     bands = _in_tile_rows(bands)
     if levels == 1:
         yield bands
@@ -114,12 +119,15 @@ def _in_tile_rows(bands: Bands) -> Bands:
         yield rest
 
 
-def _keep_reduced(band: Array, factor: int, labels: bool, spool: IO[bytes]) -> Array:
+def _keep_reduced(band: Array, factor: int, labels: Sequence[bool], spool: IO[bytes]) -> Array:
     for top in range(0, len(band), TILE):
         part = band[top : top + TILE]
         rows, columns = (-(-size // factor) for size in part.shape[:2])
         extra = (0, rows * factor - part.shape[0]), (0, columns * factor - part.shape[1]), (0, 0)
-        reduced = (pick if labels else resize)(np.pad(part, extra, "edge"), (rows, columns))
+        part = np.pad(part, extra, "edge")
+        reduced = resize(part, (rows, columns))
+        if any(labels):
+            reduced = np.where(labels, pick(part, (rows, columns)), reduced)
         spool.write(reduced.tobytes())
     return band
 

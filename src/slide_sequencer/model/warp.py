@@ -54,29 +54,34 @@ class Warp:
 
     def inverse(self, points: Array) -> Array:
         """Return the points of the section that are shown at ``(..., 2)`` warped points."""
-        return points + self._offsets_at(points)
+        return points + self._offsets_at(_as_complex(points)).view(float)
 
     def forward(self, points: Array) -> Array:
         """Return where ``(..., 2)`` points of the section lie once it is warped."""
-        found = np.array(points, float).reshape(-1, 2)
-        wanted, open_ = found.copy(), np.arange(len(found))
+        wanted = _as_complex(points).ravel()
+        found, open_ = wanted.copy(), np.arange(len(wanted))
         for _ in range(MOST_STEPS):  # Offsets change more slowly than places, so this converges.
-            miss = wanted[open_] - self.inverse(found[open_])
-            found[open_] += miss
-            open_ = open_[np.abs(miss).max(axis=1) > TOLERANCE]
+            some = found[open_]
+            found[open_] = better = wanted[open_] - self._offsets_at(some)
+            open_ = open_[np.abs(better - some) > TOLERANCE]
             if not len(open_):
                 break
-        return found.reshape(np.shape(points))
+        return found.view(float).reshape(np.shape(points))
 
-    def _offsets_at(self, points: Array) -> Array:
-        (first, last), cells = np.reshape(self.box, (2, 2)), np.subtract(self.shape, 1)
-        places = np.nan_to_num((points - first) / (last - first)).clip(0, 1) * cells
-        before = np.minimum(places.astype(int), cells - 1)
-        down, across = np.moveaxis(places - before, -1, 0)
-        nodes = self.offsets.view("<c8").ravel()
-        at = before[..., 0] * self.shape[1] + before[..., 1]
-        upper, lower = (
-            nodes[k] + across * (nodes[k + 1] - nodes[k]) for k in (at, at + cells[1] + 1)
+    def _offsets_at(self, places: Array) -> Array:
+        """Return the offsets at some places. Both are complex, with rows as the real part."""
+        (top, left, bottom, right), (rows, columns) = self.box, self.shape
+        # These two pass over NaN.
+        down = np.fmin(np.fmax((places.real - top) / (bottom - top), 0), 1) * (rows - 1)
+        across = np.fmin(np.fmax((places.imag - left) / (right - left), 0), 1) * (columns - 1)
+        row, column = (
+            np.minimum(down, rows - 2).astype(int),
+            np.minimum(across, columns - 2).astype(int),
         )
-        offsets = upper + down * (lower - upper)
-        return np.stack([offsets.real, offsets.imag], axis=-1)
+        nodes, at, share = np.frombuffer(self.data, "<c8"), row * columns + column, across - column
+        upper, lower = (nodes[k] + share * (nodes[k + 1] - nodes[k]) for k in (at, at + columns))
+        return upper + (down - row) * (lower - upper)
+
+
+def _as_complex(points: Array) -> Array:
+    return np.ascontiguousarray(points, float).view(complex)

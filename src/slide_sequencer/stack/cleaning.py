@@ -60,7 +60,8 @@ class Treatment:
             if self.tissue:
                 inside = _enlarged(self.tissue, np.divide(section.shape, 2**level), region)
                 blank = filled(inside.shape, np.array(self.blank).astype(raw.dtype))
-                pixels = np.where(inside[..., None], pixels, blank)
+                np.copyto(_whole_pixels(blank), _whole_pixels(pixels), where=inside)
+                pixels = blank
             return np.where(self.kept, raw, pixels) if any(self.kept) else pixels
 
         return treated
@@ -108,11 +109,24 @@ def _enlarged(tissue: Packed, shape: Array, region: Region) -> Array:
     mask = tissue.array.astype(np.float32)
     if shape.max() > 1.5 * max(mask.shape):
         mask = cv2.GaussianBlur(mask, (0, 0), 0.7)
-    for axis in (1, 0):
-        size, wanted = mask.shape[axis], np.arange(region[axis].start, region[axis].stop)
-        at = ((wanted + 0.5) * size / shape[axis] - 0.5).clip(0, size - 1)
-        low, share = at.astype(int), np.expand_dims(at % 1, 1 - axis).astype(np.float32)
-        slope = np.diff(mask, axis=axis, append=0).astype(np.float32).take(low, axis)
-        mask = mask.take(low, axis)
-        mask += np.multiply(slope, share, out=slope)
-    return mask >= 0.5
+    rows, columns = (
+        ((np.arange(axis.start, axis.stop) + 0.5) * size / full - 0.5).clip(0, size - 1)
+        for axis, size, full in zip(region, mask.shape, shape, strict=True)
+    )
+    top = int(rows[0])
+    wide = np.ascontiguousarray(_rows_at(mask[top : int(rows[-1]) + 2].T, columns).T)
+    # In parts that fit the processor's cache.
+    parts = np.array_split(rows - top, min(len(rows), 1 + len(rows) * len(columns) // 2**18))
+    return np.concatenate([_rows_at(wide, part) >= 0.5 for part in parts])
+
+
+def _rows_at(values: Array, places: Array) -> Array:
+    """Interpolate linearly between the rows of an array."""
+    before = places.astype(int)
+    low, high = values[before], values[np.minimum(before + 1, len(values) - 1)]
+    return low + (high - low) * (places % 1).astype(np.float32)[:, None]
+
+
+def _whole_pixels(image: Array) -> Array:
+    """View each pixel as one value, which NumPy copies several times faster than its channels."""
+    return np.ascontiguousarray(image).view(f"V{image[0, 0].nbytes}")[..., 0]

@@ -5,9 +5,10 @@ References
 Raya and Udupa (1990), Shape-based interpolation of multidimensional objects, doi:10.1109/42.52980
 """
 
+from statistics import NormalDist
+
 import cv2
 import numpy as np
-from scipy.special import ndtri
 
 from slide_sequencer.model import Array
 from slide_sequencer.tissue.morphology import depth
@@ -15,7 +16,7 @@ from slide_sequencer.tissue.morphology import depth
 #: Outlines are smoothed over this many pixels.
 ROUNDING = 0.8
 #: A Gaussian is sampled at these multiples of its width, which have equal weights.
-_GAUSSIAN = ndtri((np.arange(15) + 0.5) / 15)
+_GAUSSIAN = np.array([NormalDist().inv_cdf((k + 0.5) / 15) for k in range(15)])
 
 
 def signed_distance(cover: Array) -> Array:

@@ -11,6 +11,8 @@ SATURATED = 2.5 / 255
 GLASS_RIPPLE = 5 / 255
 #: Glass of any outline lies within this share of the full range from its padding.
 PADDING_STEP = 0.15
+#: The colour of the glass is measured on at most this many of its pixels.
+GLASS_SAMPLES = 4000
 
 
 def rim(image: Array) -> Array:
@@ -96,7 +98,8 @@ def background_color(image: Array, *, rgb: bool) -> Array:
     grey = to_grey(image, rgb=rgb)
     padding, glass = find_padding(grey)
     distance = np.where(padding, np.inf, np.abs(grey - glass))
-    samples = image[distance <= max(distance.min(), SATURATED)]
+    chosen = np.flatnonzero(distance <= max(distance.min(), SATURATED))
+    samples = image.reshape(-1, image.shape[2])[chosen[:: len(chosen) // GLASS_SAMPLES + 1]]
     return np.median(np.nan_to_num(samples), axis=0).astype(image.dtype)
 
 

@@ -5,8 +5,6 @@ from typing import Literal
 
 import cv2
 import numpy as np
-from skimage.filters import sobel
-from skimage.segmentation import clear_border
 
 from slide_sequencer.model import Array, MaskEdit, MaskSettings
 from slide_sequencer.tissue.background import find_padding, rim
@@ -133,7 +131,8 @@ def _without_haze(mask: Array, faint: Array) -> Array:
         return mask
     hull = cv2.convexHull(cv2.findNonZero(plain.view(np.uint8)))
     among = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), hull, 1).view(bool)
-    return mask & (among | ~faint | clear_border(mask & faint))
+    patches, _ = label(mask & faint)
+    return mask & (among | ~faint | ~np.isin(patches, rim(patches)))
 
 
 def _with_pale_holes(mask: Array, pale: Array) -> Array:
@@ -146,7 +145,7 @@ def _with_pale_holes(mask: Array, pale: Array) -> Array:
 
 def _enclosed(grey: Array, threshold: float) -> Array:
     """Return what the main network of edges encloses."""
-    slope = sobel(grey, mode="mirror")
+    slope = np.hypot(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
     steep = slope > threshold * OUTLINE_SLOPE * np.median(slope)
     edges, bridge = drop_small(steep, 0.3), OUTLINE_BREAK * side_of(grey)
     # A pale part may be bounded by a single line, which does not quite join the rest.

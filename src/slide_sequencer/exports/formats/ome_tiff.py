@@ -56,7 +56,7 @@ def write_ome_tiff(stack: Stack, output: Output, title: str, software: str, work
         for position, plane in enumerate(planes(stack, folder, work)):
             pages = [plane] if stack.rgb else by_channel(plane, stack, folder)
             for channel, page in enumerate(pages):
-                labels = len(shapes) > 1 and stack.labels[channel]
+                labels = [len(shapes) > 1 and stack.labels[channel]]
                 for level, bands in enumerate(pyramid(page, len(shapes), FACTOR, labels, folder)):
                     tile = [min(TILE, -(-size // 16) * 16) for size in shapes[level]]
                     tiff.write(

@@ -11,14 +11,7 @@ from yaozarrs import v05
 from slide_sequencer.exports.formats import Output, Writer
 from slide_sequencer.exports.names import printable
 from slide_sequencer.exports.profiles import lost_profile
-from slide_sequencer.exports.streaming import (
-    TILE,
-    by_channel,
-    level_shapes,
-    planes,
-    pyramid,
-    raw_size,
-)
+from slide_sequencer.exports.streaming import TILE, level_shapes, planes, pyramid, raw_size
 from slide_sequencer.model import Work
 from slide_sequencer.readers import OUTPUT_MARK
 from slide_sequencer.saving.paths import SOFTWARE
@@ -50,15 +43,16 @@ def write(stack: Stack, output: Output, work: Work) -> None:
         )
         for level, shape in enumerate(shapes)
     ]
+    labels = stack.labels if len(shapes) > 1 else ()
     for position, plane in enumerate(planes(stack, folder, work)):
-        for channel, page in enumerate(by_channel(plane, stack, folder)):
-            labels = len(shapes) > 1 and stack.labels[channel]
-            for level, bands in enumerate(pyramid(page, len(shapes), FACTOR, labels, folder)):
-                top = 0
-                for band in bands:
-                    where = channel, position, slice(top, top + len(band))
-                    arrays[level][where[kept]] = band[..., 0]
-                    top += len(band)
+        for level, bands in enumerate(pyramid(plane, len(shapes), FACTOR, labels, folder)):
+            top = 0
+            for band in bands:
+                where = slice(None), position, slice(top, top + len(band))
+                arrays[level][where[kept]] = (
+                    np.moveaxis(band, 2, 0) if channels > 1 else band[..., 0]
+                )
+                top += len(band)
 
 
 def may_replace(path: Path) -> bool:
