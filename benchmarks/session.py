@@ -1,0 +1,223 @@
+"""The window that `window.py` works, and its jobs."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import napari
+import numpy as np
+from harness import row
+from qtpy.QtCore import QEventLoop, QPoint, QPointF, Qt, QTimer
+from qtpy.QtGui import QWheelEvent
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtWidgets import QApplication
+
+from slide_sequencer.plugin.figure import Sight
+from slide_sequencer.widgets import commands
+from slide_sequencer.widgets.workbench import WINDOW_SIZE, open_workbench, show_dock
+from slide_sequencer.widgets.worker import Task
+
+#: Targets in milliseconds: the median drop, 19 of 20 scrolling frames, and the longest stall.
+DROP, FRAME, STALL = 50, 33, 200
+DROPS, FRAMES = 11, 100
+#: Milliseconds between the ticks that show the event loop to be alive.
+TICK = 4
+EDITS = """
+    next_doubt accept later mirror turn_right insert_gap set_aside undo redo select_block
+    reverse_all undo turn_all undo select_all reverse undo mirror undo confirm undo sort undo
+    grid zoom_out grid
+"""
+
+
+def clocks() -> np.ndarray:
+    """Return the wall time and this thread's processor time, in milliseconds."""
+    return np.array([time.perf_counter(), time.thread_time()]) * 1000
+
+
+class Session:
+    """A window with every dock. Each job is a method that prints rows of the report."""
+
+    def __init__(self, out: Path, patience: float) -> None:
+        self.viewer = napari.Viewer()
+        self.viewer.window.resize(*WINDOW_SIZE)
+        self.docks = open_workbench(self.viewer)
+        self.strip = self.docks["Strip"]
+        self.canvas = self.strip.window().findChild(QOpenGLWidget)
+        self.out, self.patience = out, patience
+        self.missed: list[str] = []
+        self.doing = ""
+        self.pause(1)
+
+    def wait(self, done: Callable[[], object], seconds: float = np.inf, *, poll: int = 10) -> bool:
+        """Run the event loop until something holds, or for some seconds; return whether it does."""
+        loop, timer, end = QEventLoop(), QTimer(), time.monotonic() + seconds
+        timer.timeout.connect(lambda: (done() or time.monotonic() > end) and loop.quit())
+        timer.start(poll)
+        loop.exec()
+        return bool(done())
+
+    def pause(self, seconds: float) -> None:
+        """Run the event loop for a time."""
+        self.wait(lambda: False, seconds)
+
+    def idle(self) -> bool:
+        """Return whether no background work runs or is about to."""
+        controller = self.strip.controller
+        return not (Task.running or controller.assessor.waiting or controller.screen.waiting)
+
+    @contextmanager
+    def watched(
+        self,
+        job: str,
+        done: Callable[[], object] | None = None,
+        *,
+        patience: float | None = None,
+        target: float = np.inf,
+    ) -> Iterator[list[np.ndarray]]:
+        """Report a job: the time until it is `done`, or else the one put into the list."""
+        ticks, measured, self.doing = [(clocks(), "")], [], ""
+        timer = QTimer()
+        timer.setTimerType(Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(lambda: ticks.append((clocks(), self.doing)))
+        timer.start(TICK)
+        yield measured
+        ended = bool(measured) or self.wait(done or self.idle, patience or self.patience)
+        took = measured[0] if measured else clocks() - ticks[0][0]
+        self.pause(0.2)
+        timer.stop()
+        stalls = np.diff([tick for tick, _ in ticks], axis=0)
+        worst, busiest = stalls.max(axis=0)
+        doing = ticks[stalls[:, 1].argmax() + 1][1]
+        if took[0] > target or worst > STALL:
+            self.missed.append(job)
+        times = f"{'' if ended else 'over '}{took[0]:.0f}", f"{took[1]:.0f}", f"{worst:.0f}"
+        row(job, *times, f"{busiest:.0f}{f' ({doing})' if doing else ''}")
+
+    def open(self, work: Path) -> None:
+        """Open the sections. Like a user, do not wait for their scores."""
+        with self.watched("Open") as measured:
+            start = clocks()
+            commands.open_paths(self.viewer, [work])
+            measured.append(clocks() - start)
+            self.pause(1)
+        assert self.strip.project is not None, f"{work} did not open"
+        self.strip.project.update_settings(thickness=20, pixel_size=10)  # or Aligned would ask
+
+    def run(self) -> None:
+        """Press Run."""
+        solver = self.docks["Solver"]
+        with self.watched("Run", lambda: not solver.job.busy, patience=np.inf):
+            solver.run_button.click()
+        assert self.strip.project.result.run is not None, "the solver failed"
+
+    def scroll(self) -> None:
+        """Turn the wheel over the strip, into thumbnails that have not been loaded."""
+        viewport, frames = self.strip.view.viewport(), []
+        keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
+        self.strip.project.go_to(0)
+        with self.watched("Scroll, 95th percentile of frames", target=FRAME) as measured:
+            for frame in range(FRAMES):
+                notch = QPoint(0, -120 if frame < FRAMES * 0.75 else 120)
+                wheel = QWheelEvent(QPointF(50, 50), QPointF(), QPoint(), notch, *keys, False)
+                start = clocks()
+                QApplication.sendEvent(viewport, wheel)
+                QApplication.processEvents()
+                frames.append(clocks() - start)
+                self.pause(0)
+            measured.append(np.percentile(frames, 95, axis=0))
+
+    def drop(self, job: str = "Drop, median until drawn") -> None:
+        """Drop sections at random places, and wait each time until the canvas has been drawn."""
+        project, view = self.strip.project, self.strip.view
+        count, rng, drops, drawn = len(project.arrangement.order), np.random.default_rng(0), [], []
+        show_dock(self.viewer, "Compare")
+        noting = self.canvas.frameSwapped.connect(lambda: drawn.append(clocks()))
+        with self.watched(job, target=DROP) as measured:
+            for _ in range(DROPS):
+                source = int(rng.integers(count))
+                boundary = int(rng.choice(np.setdiff1d(range(count + 1), [source, source + 1])))
+                project.go_to(source)
+                self.pause(0.4)
+                drawn.clear()
+                start = clocks()
+                view.dropped.emit(view, boundary)
+                self.wait(lambda: drawn, poll=1)
+                drops.append(drawn[0] - start)
+                assert self.viewer.dims.current_step[0] == project.current != source
+            measured.append(np.median(drops, axis=0))
+        self.canvas.frameSwapped.disconnect(noting)
+        for _ in range(DROPS):
+            project.undo()
+
+    def edit(self, job: str = "Other edits, the slowest") -> None:
+        """Use the Strip's actions one after another, while the scoring runs behind them."""
+        project, times = self.strip.project, []
+        before = project.result
+        with self.watched(job) as measured:
+            for self.doing in EDITS.split():
+                start = clocks()
+                self.strip.action[self.doing].trigger()
+                times.append(clocks() - start)
+                self.pause(0.2)
+            measured.append(np.max(times, axis=0))
+        project.commit("Go back", before)
+
+    def align(self) -> None:
+        """Align rigidly, edit the aligned stack, also by hand, and then bend it."""
+        strip = self.strip
+        with self.watched("Rigid", lambda: True):
+            strip.set_alignment("Rigid")
+        self.drop("Drop while aligned")
+        self.edit("Other edits while aligned")
+        with self.watched("By hand", lambda: strip.by_hand.mover.movable):
+            strip.toggle_by_hand()
+        strip.toggle_by_hand()
+        with self.watched("Elastic", lambda: strip.project.result.is_fitted):
+            strip.set_alignment("Elastic")
+        strip.set_alignment("Off")
+
+    def figure(self) -> None:
+        """Show the 3-D view, a cut and the surface."""
+        figure = self.strip.controller.tracker.view.figure
+        self.canvas.setUpdatesEnabled(False)
+        for name, sight in (("3-D view", Sight.VOLUME), ("Cut", Sight.CUT_ACROSS)):
+            with self.watched(f"{name} appears", lambda: figure.volume().shape[0] > 1):
+                figure.look(sight)
+            with self.watched(f"{name} sharpens", lambda: not figure.reading):
+                pass
+        figure.look(Sight.SECTIONS)
+        with self.watched("Surface", lambda: figure.surfaces.layers):
+            self.strip.action["tissue_surface"].trigger()
+        self.strip.job.cancel()
+        for layer in figure.surfaces.layers:
+            self.viewer.layers.remove(layer)
+        figure.look(Sight.SECTIONS)
+        self.strip.set_alignment("Off")
+        self.canvas.setUpdatesEnabled(True)
+
+    def tabs(self) -> None:
+        """Bring the masks and the features to the front."""
+        with self.watched("Tissue masks", lambda: "Tissue mask" in self.viewer.layers):
+            show_dock(self.viewer, "Segmentation")
+        with self.watched("Features", self.docks["Features"].table.isVisible):
+            show_dock(self.viewer, "Features")
+        show_dock(self.viewer, "Solver")
+
+    def save(self) -> None:
+        """Save the project, and export the stack as OME-TIFF."""
+        self.strip.project.path = self.out / "work.sequencer.json"
+        with self.watched("Save", self.strip.project.path.exists):
+            commands.save(self.viewer)
+        export, stack = show_dock(self.viewer, "Export"), self.out / "stack.ome.tif"
+        with self.watched("Export", stack.exists):
+            export.output.setText(str(stack))
+            export.export_button.click()
+
+    def close(self) -> None:
+        """End the background work and the window."""
+        self.viewer.layers.clear()
+        for task in Task.running:
+            task.cancel()
+        self.wait(lambda: not Task.running, self.patience)
+        self.viewer.close()
