@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import napari
 import numpy as np
 from harness import row
 from qtpy.QtCore import QEventLoop, QPoint, QPointF, Qt, QTimer
@@ -15,7 +14,7 @@ from qtpy.QtWidgets import QApplication
 
 from slide_sequencer.plugin.figure import Sight
 from slide_sequencer.widgets import commands
-from slide_sequencer.widgets.workbench import WINDOW_SIZE, open_workbench, show_dock
+from slide_sequencer.widgets.workbench import DOCKS, find_dock, own_window, show_dock
 from slide_sequencer.widgets.worker import Task
 
 #: Targets in milliseconds: the median drop, 19 of 20 scrolling frames, and the longest stall.
@@ -39,9 +38,8 @@ class Session:
     """A window with every dock. Each job is a method that prints rows of the report."""
 
     def __init__(self, out: Path, patience: float) -> None:
-        self.viewer = napari.Viewer()
-        self.viewer.window.resize(*WINDOW_SIZE)
-        self.docks = open_workbench(self.viewer)
+        self.viewer = own_window()
+        self.docks = {name: find_dock(self.viewer, name) for name in DOCKS}
         self.strip = self.docks["Strip"]
         self.canvas = self.strip.window().findChild(QOpenGLWidget)
         self.out, self.patience = out, patience

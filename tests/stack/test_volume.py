@@ -232,3 +232,24 @@ def test_making_a_stack_reads_nothing():
     sections = tuple(replace(section, pixels=None) for section in series.sections)
     stack = Stack(Result.as_read(replace(series, sections=sections)))
     assert (stack.shape, stack.level_count) == ((2, 600, 30, 1), 3)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda r, a, b, c: arranged(r, order=(c, None, a, b)),
+        lambda r, a, b, c: arranged(r, order=(a, c), aside={b: "Torn"}),
+        lambda r, a, b, c: arranged(r, hand_poses={b: HandPose(angle=90)}),
+        lambda r, a, b, c: arranged(r, orientation=Pose(90)),
+        lambda r, a, b, c: posed(r, Pose(), Pose(30), Pose(shift_x=40)),
+        lambda r, a, b, c: replace(r, settings=Settings(pixel_size=3, thickness=7)),
+    ],
+)
+def test_showing_another_result_is_as_making_its_stack(change):
+    result = opened([tissue((20, 31)), tissue((41, 60), seed=1), tissue((25, 25), seed=2)])
+    changed = change(result, *result.arrangement.placed)
+    shown, made = Stack(result).showing(changed), Stack(changed)
+    assert (shown.shape, shown.pixel_size) == (made.shape, made.pixel_size)
+    assert shown.spacing == made.spacing
+    for position in range(made.shape[0]):
+        np.testing.assert_array_equal(shown.read(position), made.read(position))

@@ -1,6 +1,7 @@
 """Poses of sections."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,23 +33,32 @@ class Pose:
     @property
     def matrix(self) -> Array:
         """The 3 × 3 map of ``(row, column, 1)``, both sides measured from their centre."""
+        return np.array([*self.affine, (0.0, 0.0, 1.0)])
+
+    @property
+    def affine(self) -> tuple[tuple[float, float, float], tuple[float, float, float]]:
+        """The first two rows of `matrix`, which are quicker to work with than an array."""
         turn = math.radians(self.angle)
         cos, sin = self.scale * math.cos(turn), self.scale * math.sin(turn)
         face = -1.0 if self.mirrored else 1.0
-        return np.array(
-            [[cos, -sin * face, self.shift_y], [sin, cos * face, self.shift_x], [0.0, 0.0, 1.0]]
-        )
+        return (cos, -sin * face, self.shift_y), (sin, cos * face, self.shift_x)
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> "Pose":
         """Return the pose with this `matrix`."""
-        (a, b, shift_y), (c, d, shift_x) = matrix[:2].tolist()
+        return cls._from_affine(matrix[:2].tolist())
+
+    @classmethod
+    def _from_affine(cls, affine: Sequence[Sequence[float]]) -> "Pose":
+        (a, b, shift_y), (c, d, shift_x) = affine
         scale = round(math.hypot(a, c), 6)  # so that rigid poses stay exactly rigid
         return cls(math.degrees(math.atan2(c, a)), a * d - b * c < 0, shift_y, shift_x, scale)
 
     def __matmul__(self, first: "Pose") -> "Pose":
         """Return the pose that applies `first` and then this one."""
-        return Pose.from_matrix(self.matrix @ first.matrix)
+        (a, b, y), (c, d, x) = first.affine
+        rows = [(p * a + q * c, p * b + q * d, p * y + q * x + own) for p, q, own in self.affine]
+        return Pose._from_affine(rows)
 
     def inverse(self) -> "Pose":
         """Return the pose that undoes this one."""

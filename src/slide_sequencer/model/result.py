@@ -1,5 +1,6 @@
 """A series with its arrangement and all that was found about it."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -225,7 +226,7 @@ class Result:
         """Whether the scores and poses were found for other `inputs`."""
         return self.assessed_for not in (None, self.inputs)
 
-    @property
+    @cached_property
     def is_assessed(self) -> bool:
         """Whether every join has a score and every section a pose, and none is stale."""
         arrangement = self.arrangement
@@ -332,6 +333,12 @@ class Result:
     def stain(self, section: SectionId) -> str:
         """Return the name of a section's stain: the user's, or else the one found, if any."""
         return self.arrangement.stains.get(section) or self.stains.get(section, "")
+
+    @cached_property
+    def stain_names(self) -> list[str]:
+        """The names of the stains in the stack, the commonest first."""
+        counts = Counter(filter(None, map(self.stain, self.arrangement.placed)))
+        return [name for name, _ in counts.most_common()]
 
     def aligned_pose(self, section: SectionId) -> Pose:
         """Return the aligned pose of a section, or its unaligned pose until it has one."""

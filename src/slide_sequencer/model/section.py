@@ -144,6 +144,16 @@ class Series:
         # A grey picture among colour ones is no further channel.
         return common_channels(s.channels for s in readable if not colour or len(s.channels) > 1)
 
+    @cached_property
+    def is_grouped(self) -> bool:
+        """Whether some sections take their channels from several files."""
+        return any(section.part.channels for section in self.sections)
+
+    @cached_property
+    def is_split(self) -> bool:
+        """Whether some sections are regions of a slide."""
+        return any(section.part.xywh for section in self.sections)
+
     def find_channel(self, name: str) -> int | None:
         """Return the place in `channels` of a name or, failing that, of a number from 1."""
         names = [channel.name.casefold() for channel in self.channels]

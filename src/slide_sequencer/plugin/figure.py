@@ -15,7 +15,6 @@ from slide_sequencer.stack import Stack
 from slide_sequencer.stack.cleaning import Cleaning
 from slide_sequencer.stack.reconstruction import Reconstruction
 from slide_sequencer.stack.survey import find_cleaning
-from slide_sequencer.stack.volume import stains_in
 
 if TYPE_CHECKING:
     from slide_sequencer.plugin.view import SeriesView
@@ -132,11 +131,15 @@ class Figure:
 
     def stack(self, result: Result) -> Stack:
         """Return the stack that the layers show of a result."""
-        if self.stain not in stains_in(result):
+        if self.stain not in result.stain_names:
             self.stain = None
         if result.series is not self._view.planes.stack.result.series or not self.alters:
             self._cleaning, self._cleaned_for = Cleaning(), None
-        return Stack(result, stain=self.stain, cleaning=self._cleaning)
+        shown = self._view.planes.stack
+        stack = (
+            shown.showing(result) if shown.stain == self.stain else Stack(result, stain=self.stain)
+        )
+        return stack.cleaned(self._cleaning)
 
     def volume(self) -> Array | Reconstruction | None:
         """Return what stands in for the layers' coarsest level, while depth is shown."""

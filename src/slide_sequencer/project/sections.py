@@ -7,7 +7,7 @@ from pathlib import Path
 from slide_sequencer.model import Arrangement, InputError, Result, Section, SectionId, Series, Work
 from slide_sequencer.model.edits import with_order
 from slide_sequencer.ordering import place
-from slide_sequencer.readers import add_sections, is_grouped, read_series, source_files
+from slide_sequencer.readers import add_sections, read_series, source_files
 
 
 def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = None) -> Result:
@@ -22,13 +22,13 @@ def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = Non
     """
     series = result.series
     known = {file for section in series.sections for file in source_files(section)}
-    found = read_series(list(paths), group_channels=has_grouped(series), whole_set=False, work=work)
+    found = read_series(list(paths), group_channels=series.is_grouped, whole_set=False, work=work)
     found = replace(
         found, sections=tuple(s for s in found.sections if known.isdisjoint(source_files(s)))
     )
     if not found.sections:
         raise InputError("These files are in the series already.")
-    if _has_regions(series):
+    if series.is_split:
         from slide_sequencer.readers.split import split_series
 
         found, _ = split_series(found, work=work)
@@ -45,17 +45,12 @@ def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = Non
     return place(result, [section.id for section in new if not section.problem], work=work)
 
 
-def has_grouped(series: Series) -> bool:
-    """Whether some sections take their channels from several files."""
-    return any(is_grouped(section) for section in series.sections if section.part)
-
-
 def can_regroup(series: Series) -> bool:
     """Whether `regroup_channels` applies: whole files that are grouped, or might be."""
     sections = series.sections
-    if not all(section.path for section in sections) or _has_regions(series):
+    if not all(section.path for section in sections) or series.is_split:
         return False
-    return has_grouped(series) or any(section.path != sections[0].path for section in sections)
+    return series.is_grouped or any(section.path != sections[0].path for section in sections)
 
 
 def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
@@ -68,8 +63,8 @@ def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
     """
     old, arrangement = result.series, result.arrangement
     files = list(dict.fromkeys(file for s in old.sections for file in source_files(s)))
-    series = read_series(files, group_channels=not has_grouped(old), name=old.name, work=work)
-    if not has_grouped(old) and not has_grouped(series):
+    series = read_series(files, group_channels=not old.is_grouped, name=old.name, work=work)
+    if not old.is_grouped and not series.is_grouped:
         raise InputError("The names of these files show no channels to group.")
     series = replace(series, folders=old.folders)
 
@@ -98,7 +93,3 @@ def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
 def _images(section: Section) -> list[tuple[object, ...]]:
     """Name the images that a section is made of, however they are grouped."""
     return [(file, section.part.scene, section.part.frame) for file in source_files(section)]
-
-
-def _has_regions(series: Series) -> bool:
-    return any(section.part.xywh for section in series.sections)

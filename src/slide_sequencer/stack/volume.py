@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
@@ -161,6 +160,16 @@ class Stack:
         cleaned = copy.copy(self)
         cleaned.cleaning = cleaning
         return cleaned
+
+    def showing(self, result: Result) -> "Stack":
+        """Return the same stack of another result; that is quick if only the order is new."""
+        if self.stain or self._only or _layout(result) != _layout(self.result):
+            new = Stack(result, downsample=self.downsample, crop=self.crop, stain=self.stain)
+            return new.cleaned(self.cleaning)
+        stack = copy.copy(self)
+        stack.result, stack.order = result, result.arrangement.order
+        stack.shape = (len(stack.order), *self.shape[1:])
+        return stack
 
     def alone(self, section: SectionId) -> "Stack":
         """Return a stack of one section, in its own type and channels.
@@ -342,14 +351,15 @@ def parse_crop(text: str) -> Crop:
     return x, y, width, height
 
 
-def stains_in(result: Result) -> list[str]:
-    """Return the names of the stains in a stack, the commonest first."""
-    counts = Counter(filter(None, map(result.stain, result.arrangement.placed)))
-    return [name for name, _ in counts.most_common()]
+def _layout(result: Result) -> tuple[object, ...]:
+    """Return all that a stack depends on, apart from its order."""
+    own = result.arrangement
+    by_hand = own.aside.keys(), own.hand_poses, own.orientation
+    return result.series, result.settings, result.poses, result.shown_warps, result.canvas, by_hand
 
 
 def _with_stain(result: Result, stain: str) -> tuple[SectionId | None, ...]:
-    known = stains_in(result)
+    known = result.stain_names
     wanted = [name for name in known if name.casefold() == stain.strip().casefold()]
     if not wanted:
         listed = f"The stains are: {', '.join(known)}." if known else "No stains are known yet."

@@ -150,7 +150,7 @@ def add_slides(viewer: Viewer) -> None:
 
 def is_grouped(project: Project) -> bool:
     """Whether `regroup_channels` would ungroup."""
-    return sections.has_grouped(project.result.series)
+    return project.result.series.is_grouped
 
 
 def can_regroup(project: Project) -> bool:

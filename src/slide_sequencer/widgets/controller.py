@@ -16,6 +16,7 @@ from slide_sequencer.project.autosave import Autosave, KeptWork, find_saved, fin
 from slide_sequencer.project.recent import remember
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.assessor import Assessor
+from slide_sequencer.widgets.joins import Joins
 from slide_sequencer.widgets.napari_private import around_screenshots, guard_removals
 from slide_sequencer.widgets.screen import ScreenReader
 from slide_sequencer.widgets.worker import Latest
@@ -51,6 +52,7 @@ class Controller(QObject):
         around_screenshots(viewer, self._sharp)
         self.autosaves: dict[Project, Autosave] = {}
         self.dismissed: set[object] = set()
+        self._joins: tuple[Result, Joins] | None = None
         self._offers: dict[Project, list[KeptWork]] = {}
         self._runners: weakref.WeakKeyDictionary[object, Latest] = weakref.WeakKeyDictionary()
         self._named: weakref.WeakSet[object] = weakref.WeakSet()
@@ -65,6 +67,14 @@ class Controller(QObject):
         self.tracker.reviewed.connect(self._review)
         self._switch()
         self._keep_drawings()
+
+    @property
+    def joins(self) -> Joins:
+        """Those of the active project's result, found once for all docks."""
+        assert self.project is not None
+        if self._joins is None or self._joins[0] is not self.project.result:
+            self._joins = self.project.result, Joins(self.project.result)
+        return self._joins[1]
 
     def attend(self) -> None:
         """Start the work that only docks show: scoring, and adopting other layers."""
@@ -123,7 +133,7 @@ class Controller(QObject):
                 getattr(project.changed, action)(self._on_result)
                 getattr(project.current_changed, action)(self._on_current)
                 getattr(project.selection_changed, action)(self._on_selection)
-        self.project = self.tracker.project
+        self.project, self._joins = self.tracker.project, None
         self._keep_work()
         self.assessor.follow(self.project if self.tracker.adopting else None)
         self.project_changed.emit()

@@ -68,7 +68,6 @@ def open_workbench(viewer: Viewer) -> dict[str, QWidget]:
     for tabs in window.findChildren(QTabBar):
         tabs.setDrawBase(False)  # napari's themes leave it white.
     solver.raise_()
-    gc.collect()  # Due after so many imports, and better now than while a series opens.
     return widgets
 
 
@@ -90,8 +89,8 @@ class AllDocks(QWidget):
         self.deleteLater()
 
 
-def launch(path: Path | None = None) -> None:
-    """Run napari with all docks, on a folder, stack, table or project file, or on the sample."""
+def own_window() -> Viewer:
+    """Return a new viewer with all docks, in a process that is ours to tune."""
     viewer = napari.Viewer(title="Slide Sequencer", show=False)
     viewer.show()
     window = dock_of(show_dock(viewer, next(iter(DOCKS)))).window()
@@ -100,9 +99,18 @@ def launch(path: Path | None = None) -> None:
         window.showMaximized()
     elif window.width() < WINDOW_SIZE[0] or window.height() < WINDOW_SIZE[1]:
         window.resize(*WINDOW_SIZE)
+    let_draw()
+    open_workbench(viewer)
+    gc.collect()
+    gc.freeze()  # Or each full collection would stall the window to go through all of napari.
+    return viewer
+
+
+def launch(path: Path | None = None) -> None:
+    """Run napari with all docks, on a folder, stack, table or project file, or on the sample."""
+    viewer = own_window()
 
     def start() -> None:
-        open_workbench(viewer)
         if path is None:
             commands.open_sample(viewer)
         else:

@@ -135,7 +135,7 @@ class ReviewDock(ProjectWidget):
 
     def _take_result(self) -> None:
         if self.project is not None:
-            self.joins = Joins(self.project.result)
+            self.joins = self.controller.joins
             self.thumbnails.color_like(self.controller.tracker.view.planes.stack)
         self.update_actions()
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from slide_sequencer.plugin.figure import Sight
-from slide_sequencer.stack.volume import stains_in
 from slide_sequencer.widgets import carrying, commands, manual
 from slide_sequencer.widgets.actions import figure, gestures, prompts
 from slide_sequencer.widgets.actions.gestures import chosen
@@ -324,8 +323,8 @@ MENUS: dict[str, list[list[Action]]] = {
             _switch("tissue_only", "Tissue only", "Hide glass, dust, ink and padding"),
             _switch("even", "Even staining", "Remove the jumps in staining between sections"),
             Action("one_stain", "One stain…", "Show only the sections of one stain",
-                   lambda d: prompts.one_stain(d, figure.of(d), stains_in(d.project.result)),
-                   enabled=lambda d: len(stains_in(d.project.result)) > 1,
+                   lambda d: prompts.one_stain(d, figure.of(d), d.project.result.stain_names),
+                   enabled=lambda d: len(d.project.result.stain_names) > 1,
                    checked=lambda d: figure.of(d).stain is not None),
         ],
         [

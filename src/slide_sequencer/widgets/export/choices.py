@@ -11,7 +11,7 @@ from slide_sequencer.model import InputError
 from slide_sequencer.plugin.figure import Sight
 from slide_sequencer.plugin.region import RegionLayer
 from slide_sequencer.plugin.view import SeriesView
-from slide_sequencer.stack.volume import Crop, parse_crop, stains_in
+from slide_sequencer.stack.volume import Crop, parse_crop
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.forms import choice
 
@@ -75,7 +75,7 @@ class Choices(QObject):
                 self.stain.clear()
             self._view = view
             if view is not None:
-                self._list_stains(stains_in(view.project.result))
+                self._list_stains(view.project.result.stain_names)
                 self._keep_region(view.planes.stack.shape[1:3])
 
     @property
