@@ -6,14 +6,13 @@ generated. On the corpus, the exit status is 1 if a target is missed.
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import pairwise
+from itertools import compress
 
 import numpy as np
 from harness import (
     GROUPS,
     HARD,
+    Case,
     Targets,
     bench,
     cases,
@@ -24,9 +23,8 @@ from harness import (
 )
 
 import slide_sequencer
-from slide_sequencer import Result
-from slide_sequencer.model import Arrangement, Constraints, Pose, edits, join_of
-from slide_sequencer.ordering import assess
+from slide_sequencer.model import Arrangement, Join, Pose, edits
+from slide_sequencer.ordering import assess, repairs
 from slide_sequencer.readers import thumbnail
 from slide_sequencer.sample import remount
 
@@ -45,40 +43,53 @@ def check(args: argparse.Namespace) -> Targets:
 
 
 def user(args: argparse.Namespace) -> Targets:
-    """Play a user who knows the truth, looks only at flagged joins and solves again after each."""
-    heading("Case", "Joins", "Looks", "Edits", "True order")
+    """Play a user who looks only at marked joins, and confirms each or takes an offered repair."""
+    counts = "Joins", "Looks", "Repairs", "Of those, unlikely", "Previews", "True order"
+    heading("Seed", "Case", *counts)
     total: Counter[str] = Counter()
-    for name, opened, truth in _opened(args):
-        result = slide_sequencer.order(
-            replace(opened, arrangement=Arrangement(tuple(sorted(truth))))
-        )
-        true_joins, done = [join_of(*pair) for pair in pairwise(truth)], Counter()
-        while doubts := list(filter(result.is_doubtful, result.arrangement.joins)):
-            done["looks"] += 1
-            if doubts[0] in true_joins:
-                arrangement = edits.confirm(result.arrangement, doubts[:1])
-            else:
-                done["edits"] += 1
-                arrangement = _corrected(result.arrangement, doubts[0], truth)
-            result = slide_sequencer.order(replace(result, arrangement=arrangement))
-        reached = list(result.arrangement.placed) in (truth, truth[::-1])
-        row(f"`{name}`", len(truth) - 1, done["looks"], done["edits"], reached)
-        total += done + Counter(joins=len(truth) - 1, reached=reached)
-    row("all", total["joins"], total["looks"], total["edits"], total["reached"])
-    yield "the true order is reached in 20 cases", total["reached"] >= 20
+    for seed in range(args.seeds):
+        for case in cases(args, *GROUPS, *HARD, seed=seed):
+            done = _reviewed(case)
+            if done["Repairs"] or not done["True order"]:
+                row(seed, f"`{case.name}`", *(done[name] for name in counts))
+            total += done + Counter(cases=1)
+    row("all", total["cases"], *(total[name] for name in counts))
+    yield "the true order is reached in 9 cases of 10", total["True order"] >= 0.9 * total["cases"]
+    yield "at most one join in eight is looked at", total["Looks"] <= total["Joins"] / 8
 
 
-def _corrected(arrangement: Arrangement, wrong: frozenset[str], truth: list[str]) -> Arrangement:
-    """Give a section of a wrong join a true neighbour that it lacks, and confirm that join."""
-    truth = [section for section in truth if section in arrangement.placed]
-    lacking = (join_of(*pair) for pair in pairwise(truth) if wrong.intersection(pair))
-    wanted = next(join for join in lacking if join not in arrangement.joins)
-    confirmed = arrangement.confirmed | {wanted}
-    # Dragging keeps each confirmed run in one piece, as fitting these constraints does.
-    index = {section: at for at, section in enumerate(arrangement.placed)}
-    changed = replace(arrangement, confirmed=confirmed)
-    order = Constraints.of(changed, index).nearest(range(len(index)))
-    return edits.with_order(changed, [arrangement.placed[at] for at in order])
+def _reviewed(case: Case) -> Counter[str]:
+    """Review a case. The user can tell whether the two sections in view are neighbours."""
+    result = slide_sequencer.order(slide_sequencer.open(sorted(case.files)))
+    paths = {section.id: section.path for section in result.series.sections}
+
+    def right(arrangement: Arrangement) -> set[Join]:
+        return set(compress(arrangement.joins, case.right([paths[s] for s in arrangement.placed])))
+
+    done, unmended, made = Counter(Joins=len(case.files) - 1), set(), None
+    while done["Looks"] < 3 * len(case.files):
+        arrangement = result.arrangement
+        open_joins = (j for j in arrangement.joins if j not in arrangement.confirmed | unmended)
+        marked = [j for j in open_joins if result.scores[j].doubtful or result.scores[j].hint]
+        if not marked:
+            break
+        join = made if made in marked else marked[0]
+        done["Looks"] += 1
+        if join in right(arrangement):
+            result = assess(result.edited(edits.confirm(arrangement, [join])))
+            continue
+        index = min(map(arrangement.order.index, join))
+        offers = [offer for offer in repairs(result, index, unlikely=True) if offer.join]
+        good = next((offer for offer in offers if offer.join in right(offer.arrangement)), None)
+        done["Previews"] += offers.index(good) + 1 if good else len(offers)
+        if good is None:
+            unmended.add(join)
+            continue
+        done.update({"Repairs": 1, "Of those, unlikely": good not in repairs(result, index)})
+        result, made = assess(result.edited(good.accepted)), good.join
+        unmended.clear()
+    done["True order"] = int(len(right(result.arrangement)) == done["Joins"])
+    return done
 
 
 def hints(args: argparse.Namespace) -> Targets:
@@ -115,14 +126,6 @@ def _rescanned(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return an image a little turned and shifted, with another exposure and new noise."""
     moved = remount(image, Pose(rng.uniform(-4, 4), False, *rng.uniform(-3, 3, 2))) / 255
     return np.clip(rng.normal(255 * moved ** rng.uniform(0.85, 1.15), 2), 0, 255).astype(np.uint8)
-
-
-def _opened(args: argparse.Namespace) -> Iterator[tuple[str, Result, list[str]]]:
-    """Yield each case's name, its scored sections, and their identities in cutting order."""
-    for case in cases(args, *GROUPS):
-        opened = slide_sequencer.open(case.files)
-        by_path = {section.path: section.id for section in opened.series.sections}
-        yield case.name, opened, [by_path[file] for file in case.files]
 
 
 if __name__ == "__main__":

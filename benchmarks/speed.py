@@ -41,7 +41,7 @@ from harness import (
 import slide_sequencer
 from slide_sequencer.exports.formats import FORMATS
 from slide_sequencer.model import edits
-from slide_sequencer.ordering import best_places
+from slide_sequencer.ordering import repairs
 from slide_sequencer.ordering.scoring import score_order
 from slide_sequencer.sample import shuffled_sample
 
@@ -197,7 +197,7 @@ def _in_python(verb: str, *paths: Path, split: bool = False, each: bool = False,
 
 def editing(args: argparse.Namespace) -> Targets:
     """Seconds for what follows a run, as calls in Python on the reopened project."""
-    steps = "Best places", "Order after a drag and a confirmation", "Order after setting one aside"
+    steps = "Repairs", "Order after a drag and a confirmation", "Order after setting one aside"
     heading("Case", *steps)
     for case in cases(args, "mouse-91", "vole-ish", "mouse-660"):
         call("order", case.folder, "--out", project := case.folder.with_suffix(".sequencer.json"))
@@ -209,7 +209,7 @@ def editing(args: argparse.Namespace) -> Targets:
             edits.set_aside(result.arrangement, [middle]),
         )
         times = [time.perf_counter()]
-        best_places(result, result.arrangement.placed[middle])
+        repairs(result, middle)
         times.append(time.perf_counter())
         for arrangement in edited:
             slide_sequencer.order(replace(result, arrangement=arrangement))

@@ -1,5 +1,6 @@
 """The manual's examples run, its commands parse and its links lead somewhere."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -7,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from slide_sequencer import cli
+import slide_sequencer
+from slide_sequencer import cli, edits
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -71,6 +73,18 @@ def test_relative_links_resolve(page):
             if not target.exists() or (link.fragment and link.fragment not in anchors(target)):
                 broken.append(link.geturl())
     assert broken == []
+
+
+def test_every_edit_and_every_public_call_is_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    calls = {
+        name
+        for module in (edits, slide_sequencer)
+        for name, call in inspect.getmembers(module, inspect.isfunction)
+        if name[0] != "_" and (module is not edits or call.__module__ == edits.__name__)
+    }
+    undocumented = {name for name in calls if not re.search(rf"[`.]{name}\(", manual)}
+    assert undocumented == {"with_order", "sections_at", "landing", "take_solution"}  # Their parts.
 
 
 def test_ci_installs_the_system_libraries_of_the_readme():

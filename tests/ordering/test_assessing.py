@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from slide_sequencer.model import HandPose, Pose, join_of
-from slide_sequencer.ordering import assess, best_places, place, solve
+from slide_sequencer.model import HandPose, Pose, edits, join_of
+from slide_sequencer.ordering import assess, place, solve
 from slide_sequencer.sample import remount
 
 ALL = list(range(30))
@@ -20,6 +20,13 @@ def test_a_gap_is_hinted_until_it_is_inserted(case):
     assert case.joins(hinted, lambda score: score.hint == "gap") == [(11, 15)]
     inserted = assess(case.arranged([*ALL[:12], None, *ALL[15:]]))
     assert case.joins(inserted, lambda score: score.hint) == []
+
+
+@pytest.mark.parametrize("block", [range(8, 12), range(12, 18), range(12), range(12, 27)])
+def test_a_gap_keeps_its_hint_when_a_block_beside_it_is_reversed(case, block):
+    start = case.arranged([*ALL[:12], *ALL[15:]])
+    turned = assess(start.edited(edits.reverse(start.arrangement, block)))
+    assert turned.scores[turned.arrangement.joins[11]].hint == "gap"
 
 
 @pytest.mark.parametrize("pose", [None, Pose(20, False, 3, -2)])
@@ -74,21 +81,6 @@ def test_hand_poses_and_the_orientation_survive_a_run(case):
     assert solved.poses[case.id[3]].angle == pytest.approx(130)
     assert solved.poses[case.id[4]].angle == pytest.approx(90, abs=5)
     assert [rank for rank in ALL if solved.poses[case.id[rank]].mirrored] == [8]
-
-
-@pytest.mark.parametrize("rank", [0, 1, 14, 29])
-def test_the_best_place_of_a_misplaced_section_is_its_own(case, rank):
-    others = [other for other in ALL if other != rank]
-    result = case.arranged([*others[:20], rank, *others[20:]])
-    best, second, _ = best_places(result, case.id[rank])
-    assert best.index == rank + (rank > 20)
-    assert best.confidence > 0.5 > second.confidence
-
-
-def test_a_section_is_not_offered_the_place_that_it_has(case):
-    places = best_places(case.arranged(ALL), case.id[10])
-    assert {found.index for found in places[:2]} == {9, 12}
-    assert places[0].confidence < 0.5
 
 
 def test_late_sections_fill_their_gap_and_disturb_nothing(case):

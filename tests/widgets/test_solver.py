@@ -110,7 +110,7 @@ def test_check_my_order_keeps_a_right_order(solver, project, truth, settle):
     solver.check_button.click()
     settle()
     assert project.arrangement.placed == truth
-    assert "The check moved nothing" in solver.report.summary.text()
+    assert "The check found nothing to change" in solver.report.summary.text()
 
 
 def test_a_click_on_a_move_selects_its_section(solver, project, qtbot):

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from slide_sequencer.matching import fitted
-from slide_sequencer.matching.exploring import Exploration
+from slide_sequencer.matching.exploring import FIXED, Exploration, along
 from slide_sequencer.matching.moves import (
+    Term,
     across_seams,
     broken_joins,
     candidate_moves,
     move_gains,
+    moves_breaking,
 )
 from slide_sequencer.matching.pairs import PairValues, pair_keys
 from slide_sequencer.matching.stains import FEWEST
@@ -22,6 +24,10 @@ from slide_sequencer.model import Array, Constraints
 DOUBTFUL = 0.925
 #: No join is surer than this: the images can plainly contradict the truth.
 SUREST = 0.997
+#: The odds of a rival order fall with this power of what it loses, as the errors have long tails.
+TAIL = 2
+#: Rivals that lose much are sought at the doubtful joins, at most at this many.
+MOST_DOUBTS = 20
 #: The joins around a join are this many on either side. Fewer do not show what is usual.
 AROUND = 5
 #: Neighbours have layouts that correlate by more than this, even in a very sparse series.
@@ -60,19 +66,22 @@ class Account:
         self.order = exploration.order
 
     @cached_property
-    def _rivals(self) -> tuple[Array, Array, Array]:
-        """The moves that lead to other orders, what each gains, and the joins that it breaks."""
-        terms = self.exploration.terms(self.constraints)
-        moves = candidate_moves(self.order, terms[0].values)
-        gains = move_gains(self.order, terms, moves).clip(-200, 0)
-        return moves, gains, broken_joins(moves, len(self.order))
+    def terms(self) -> list[Term]:
+        """The worth of orders that keep the constraints."""
+        return self.exploration.terms(self.constraints)
+
+    @cached_property
+    def _rivals(self) -> tuple[Array, Array]:
+        """The moves that lead to other orders, and what each gains."""
+        moves = candidate_moves(self.order, self.terms[0].values)
+        return moves, move_gains(self.order, self.terms, moves)
 
     @cached_property
     def margins(self) -> Array:
         """By how much each join beats all the orders that lack it, together, in log odds."""
-        _, gains, broken = self._rivals
-        odds = np.bincount(broken.ravel() + 1, np.exp(gains).repeat(3), len(self.order))
-        return -np.log(odds[1:] + np.exp(-200))
+        moves, gains = self._rivals
+        broken, odds = broken_joins(moves, len(self.order)), np.exp(gains.clip(-200, 0))
+        return -np.log(_by_join(broken, odds, len(self.order)) + np.exp(-200))
 
     def detail(self, lag: int = 1) -> Array:
         """Return the detail that sections `lag` places apart share, whatever their stains."""
@@ -102,9 +111,8 @@ class Account:
         }
 
     @cached_property
-    def confidence(self) -> PairValues:
-        """The probability that two sections are neighbours, for any pair."""
-        order, (moves, gains, broken) = self.order, self._rivals
+    def right(self) -> Array:
+        """The probability that each join is right."""
         right = SUREST / (1 + np.exp(-weigh(fitted.CONFIDENCE, self.signals())))
         detail = self.detail()
         untold = (
@@ -112,19 +120,41 @@ class Account:
             | (detail < BREAK * _around(detail))
             | (self.folded or not self.supported)
         )
-        right = np.where(untold, np.minimum(right, 0.5), right)
-        # A rival order gets its share of the doubt in the surest join that it breaks.
-        shares = np.append(1 - right, 1)[broken] * np.exp(
-            gains[:, None] + np.append(self.margins, 200)[broken]
+        confirmed = pair_keys(*np.array(self.constraints.joins, int).reshape(-1, 2).T)
+        return np.where(
+            untold & ~np.isin(pair_keys(*along(self.order, 1).T), confirmed),
+            np.minimum(right, 0.5),
+            right,
         )
-        left, after, counted = across_seams(moves, len(order))
+
+    @cached_property
+    def confidence(self) -> PairValues:
+        """The probability that two sections are neighbours, for any pair.
+
+        The best move that joins a pair gets its share of the doubt in the joins that it breaks.
+        """
+        order, count, (moves, gains) = self.order, len(self.order), self._rivals
+        doubted = np.argsort(self.right, kind="stable")[:MOST_DOUBTS]
+        bolder = [
+            moves_breaking(order, place, self.terms[0].values, self.right)
+            for place in doubted[self.right[doubted] < DOUBTFUL]
+        ]
+        gains = np.concatenate([gains, *(move_gains(order, self.terms, m) for m in bolder)])
+        ranked = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > -FIXED / 2)]
+        moves, gains = np.concatenate([moves, *bolder])[ranked], gains[ranked]
+        left, after, counted = across_seams(moves, count)
         new = counted & (np.abs(left - after) > 1)
-        keys = pair_keys(np.r_[order[:-1], order[left[new]]], np.r_[order[1:], order[after[new]]])
-        keys, each = np.unique(keys, return_inverse=True)
-        values = np.bincount(each, np.r_[right, (shares.min(axis=1)[:, None] * new)[new]])
-        return PairValues(
-            len(order), np.column_stack(np.divmod(keys, 2**32)), np.minimum(values, 1)
-        )
+        _, first = np.unique(pair_keys(order[left[new]], order[after[new]]), return_index=True)
+        best = np.unique(np.nonzero(new)[0][first])
+        broken = broken_joins(moves[best], count)
+        odds = np.exp(TAIL * np.arcsinh(gains[best].clip(max=0) / 2))
+        each = (1 - self.right) / (_by_join(broken, odds, count) + 1e-30)
+        shares = odds * np.append(each, np.inf)[broken].min(axis=1)
+        made = np.column_stack([order[left[best]][new[best]], order[after[best]][new[best]]])
+        pairs = np.concatenate([along(order, 1), made])
+        _, first, same = np.unique(pair_keys(*pairs.T), return_index=True, return_inverse=True)
+        values = np.bincount(same, np.r_[self.right, shares.repeat(new[best].sum(axis=1))])
+        return PairValues(count, np.sort(pairs[first]), np.minimum(values, SUREST))
 
     @cached_property
     def folded(self) -> bool:
@@ -177,6 +207,11 @@ class Account:
             i: "blank: no tissue was found" if faint[i] else "foreign: it matches no other section"
             for i in np.flatnonzero(strange).tolist()
         }
+
+
+def _by_join(broken: Array, odds: Array, count: int) -> Array:
+    """Return the summed odds of the moves that break each join among `count` sections."""
+    return np.bincount(broken.ravel() + 1, odds.repeat(3), count)[1:]
 
 
 def _around(values: Array) -> Array:

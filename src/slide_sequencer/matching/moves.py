@@ -149,7 +149,28 @@ def candidate_moves(order: Array, joins: PairValues, active: Array | bool = True
     for side, other in np.ndindex(2, 2):
         for third in (*(here + side + step for step in range(-2, 3)), 0, n, *weakest[:2]):
             cuts.append(np.column_stack(np.broadcast_arrays(here + side, there + other, third)))
-    a, b, c = np.sort(np.concatenate(cuts), axis=1).T
+    return _moves_at(np.concatenate(cuts), order, joins, HOPELESS)
+
+
+def moves_breaking(order: Array, place: int, joins: PairValues, right: Array) -> Array:
+    """Return the moves that break the join after a place, however much they lose.
+
+    Their other cuts lie nearby, at the ends, at the least sure joins, or beside the best partners.
+    """
+    n, position = len(order), np.argsort(order)
+    partners = position[joins.best(2 * PARTNERS)[order[place : place + 2]]].ravel()
+    unsure = np.argsort(right, kind="stable")[:WEAKEST] + 1
+    near = np.arange(place - WINDOW, place + WINDOW) + 2
+    others = np.unique(np.r_[0, n, partners, partners + 1, unsure, near])
+    cuts = np.stack(np.broadcast_arrays(place + 1, others[:, None], others), axis=-1)
+    moves = _moves_at(cuts.reshape(-1, 3), order, joins, np.inf)
+    return moves[(broken_joins(moves, n) == place).any(axis=1)]
+
+
+def _moves_at(cuts: Array, order: Array, joins: PairValues, loss: float) -> Array:
+    """Return the moves at ``(M, 3)`` cuts whose joins lose less than `loss`, and all swaps."""
+    n = len(order)
+    a, b, c = np.sort(cuts, axis=1).T
     b = np.where((b == a) | (b == c), a + 1, b)
     keys = np.unique(((a * (n + 1) + b) * (n + 1) + c)[(a >= 0) & (c <= n) & (c - a > 1)])
     triples = np.column_stack(np.unravel_index(keys, (n + 1,) * 3)).astype(np.int32)
@@ -163,7 +184,7 @@ def candidate_moves(order: Array, joins: PairValues, active: Array | bool = True
     both, reversal = (b - a > 1) & (c - b > 1), (b - a == 1) & (c - b > 1)
     distinct = np.array([both, both, both, both, reversal]) & (c - a < n)
     distinct[1] = True
-    kinds, rows = np.nonzero(distinct & ((gains > -HOPELESS) | (c - a == 2)))
+    kinds, rows = np.nonzero(distinct & ((gains > -loss) | (c - a == 2)))
     return np.column_stack([triples[rows], KINDS[kinds]])
 
 

@@ -45,13 +45,14 @@ def with_order(arrangement: Arrangement, places: Iterable[SectionId | None]) -> 
 
 def sections_at(arrangement: Arrangement, indices: Iterable[int]) -> list[SectionId]:
     """Return the sections at some indices, in order and without gaps."""
-    entries = (arrangement.order[index] for index in sorted(set(indices)))
+    entries = (arrangement.order[index] for index in _within(arrangement, indices))
     return [section for section in entries if section is not None]
 
 
 def move(arrangement: Arrangement, indices: Collection[int], boundary: int) -> Arrangement:
     """Gather entries into one block at a boundary; `landing` gives the block's new indices."""
-    chosen = set(indices)
+    chosen = set(_within(arrangement, indices))
+    _within(arrangement, [boundary], boundaries=True)
     order = [entry for index, entry in enumerate(arrangement.places) if index not in chosen]
     start = landing(chosen, boundary).start
     order[start:start] = [arrangement.places[index] for index in sorted(chosen)]
@@ -67,7 +68,7 @@ def landing(indices: Collection[int], boundary: int) -> range:
 def reverse(arrangement: Arrangement, indices: Collection[int] | None = None) -> Arrangement:
     """Reverse some entries among their own places, or the whole series with its pins."""
     order = list(arrangement.places)
-    places = range(len(order)) if indices is None else sorted(set(indices))
+    places = range(len(order)) if indices is None else _within(arrangement, indices)
     for place, source in zip(places, reversed(places), strict=True):
         order[place] = arrangement.places[source]
     if len(places) == len(order):
@@ -125,6 +126,7 @@ def bring_back(
     able = arrangement.gaps if boundary is None else arrangement.aside
     back = dict.fromkeys(section for section in sections if section in able)
     if boundary is not None:
+        _within(arrangement, [boundary], boundaries=True)
         before, after = places[:boundary], places[boundary:]
         places = (
             *(e for e in before if e not in back),
@@ -138,6 +140,7 @@ def bring_back(
 def insert_gap(arrangement: Arrangement, boundary: int) -> Arrangement:
     """Insert a blank plane for a lost section."""
     places = arrangement.places
+    _within(arrangement, [boundary], boundaries=True)
     return with_order(arrangement, (*places[:boundary], None, *places[boundary:]))
 
 
@@ -205,7 +208,7 @@ def unconfirm(arrangement: Arrangement, joins: Iterable[Join]) -> Arrangement:
 
 def pin_first(arrangement: Arrangement, index: int | None) -> Arrangement:
     """Make a section the first and pin it there; None, or a gap, releases the pin."""
-    section = None if index is None else arrangement.order[index]
+    section = None if index is None else arrangement.order[_within(arrangement, [index])[0]]
     if index is not None and section not in (None, arrangement.placed[0]):
         arrangement = move(arrangement, [index], arrangement.order.index(arrangement.placed[0]))
     return replace(arrangement, first=section)
@@ -213,7 +216,9 @@ def pin_first(arrangement: Arrangement, index: int | None) -> Arrangement:
 
 def pin_last(arrangement: Arrangement, index: int | None) -> Arrangement:
     """Make a section the last and pin it there; None, or a gap, releases the pin."""
-    from_end = None if index is None else len(arrangement.order) - 1 - index
+    from_end = (
+        None if index is None else len(arrangement.order) - 1 - _within(arrangement, [index])[0]
+    )
     return reverse(pin_first(reverse(arrangement), from_end))
 
 
@@ -410,6 +415,17 @@ def set_stain(arrangement: Arrangement, indices: Collection[int], name: str) -> 
     return replace(arrangement, stains={s: stain for s, stain in stains.items() if stain})
 
 
+def _within(
+    arrangement: Arrangement, indices: Iterable[int], *, boundaries: bool = False
+) -> list[int]:
+    """Return distinct indices in order, and refuse any that the order does not have."""
+    distinct, last = sorted(set(indices)), len(arrangement.order) - (not boundaries)
+    for index in distinct[:1] + distinct[-1:]:
+        if not 0 <= index <= last:
+            raise InputError(f"The index {index} is outside the order: it must be 0 to {last}.")
+    return distinct
+
+
 def _section_at(arrangement: Arrangement, index: int) -> SectionId:
     section = arrangement.order[index] if 0 <= index < len(arrangement.order) else None
     if section is None:
@@ -418,7 +434,7 @@ def _section_at(arrangement: Arrangement, index: int) -> SectionId:
 
 
 def _refuse_locked(arrangement: Arrangement, indices: Collection[int]) -> None:
-    for index in indices:
+    for index in _within(arrangement, indices):
         if arrangement.is_locked(arrangement.order[index]):
             raise InputError(f"Section {index + 1} is locked as the reference. Unlock it first.")
 

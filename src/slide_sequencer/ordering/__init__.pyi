@@ -1,5 +1,7 @@
 from .assessing import assess, up_to_date
-from .placing import Place, best_places, place
-from .solving import solve
+from .changes import Repair
+from .placing import place
+from .repairing import proposals, repairs
+from .solving import check, solve
 
-__all__ = ["Place", "assess", "best_places", "place", "solve", "up_to_date"]
+__all__ = ["Repair", "assess", "check", "place", "proposals", "repairs", "solve", "up_to_date"]

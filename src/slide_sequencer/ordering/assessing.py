@@ -1,8 +1,7 @@
 """Score the joins of an arrangement and align its sections."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from slide_sequencer.alignment import align
 from slide_sequencer.matching.account import DOUBTFUL, Account
 from slide_sequencer.matching.series import matching_of
 from slide_sequencer.model import Arrangement, Constraints, Join, JoinScore, Result, Work, join_of
+from slide_sequencer.model.edits import sections_at
 
 NO_SERIES = (
     "No order is supported: these images do not look like neighbouring sections of one specimen."
@@ -58,7 +58,7 @@ def assess_with_notes(
     account = matching.account(Constraints.of(arrangement, index), work)
     order = [index[section] for section in ids]
     poses, unsure = align(result, account.evidence, order, work)
-    scores, notes = dict(_scores(arrangement, account, order)), []
+    scores, notes = score_joins(arrangement, account), []
     if not account.supported:
         notes.append(NO_SERIES)
     elif account.batch_ends.any():
@@ -80,24 +80,24 @@ def assess_with_notes(
     return assessed, tuple(notes)
 
 
-def _scores(
-    arrangement: Arrangement, account: Account, order: list[int]
-) -> Iterator[tuple[Join, JoinScore]]:
-    def joins(indices: list[int]) -> list[Join]:
-        return [
-            join_of(*pair) for pair in pairwise(account.evidence.sections[i].id for i in indices)
-        ]
-
+def score_joins(arrangement: Arrangement, account: Account) -> dict[Join, JoinScore]:
+    """Return the score of each join between the sections that an account knows."""
+    index, entries = account.evidence.index, arrangement.order
+    indices = [at for at, entry in enumerate(entries) if entry in index]
+    ids = sections_at(arrangement, indices)
+    order = np.array([index[section] for section in ids], int)
     # Hints are read off the best order: in a wrong one, every wrong join would look like a gap.
-    best = joins(account.order.tolist())
-    touching = {join_of(a, b) for a, b in pairwise(arrangement.order) if a and b}
-    gaps, duplicates = (
-        touching.intersection(compress(best, account.gaps)),
-        set(compress(best, account.duplicates)),
-    )
+    places = np.argsort(account.order)[order]
+    low, high = np.sort([places[:-1], places[1:]], axis=0)
+    best = high - low == 1
+    # A gap keeps its hint when a block beside it is reversed.
+    between_blocks = np.append(True, best[:-1]) & np.append(best[1:], True)
+    gaps = (account.gaps[low] | account.gaps[high - 1]) & (best | between_blocks)
+    gaps &= np.diff(indices) == 1
+    duplicates = account.duplicates[low] & best
+    hints = np.where(duplicates, "duplicate", np.where(gaps, "gap", "")).tolist()
     confidences = np.round(account.confidence(order[:-1], order[1:]), 4).tolist()
-    for join, confidence in zip(joins(order), confidences, strict=True):
-        if join in duplicates:
-            yield join, JoinScore(confidence, True, "duplicate")
-        else:
-            yield join, JoinScore(confidence, confidence < DOUBTFUL, "gap" if join in gaps else "")
+    return {
+        join_of(*pair): JoinScore(confidence, confidence < DOUBTFUL or hint == "duplicate", hint)
+        for pair, confidence, hint in zip(pairwise(ids), confidences, hints, strict=True)
+    }

@@ -1,9 +1,8 @@
-"""Find the places where a section fits."""
+"""Put sections where they fit, among others that stay in their order."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,43 +14,8 @@ from slide_sequencer.model import Arrangement, Array, Constraints, Result, Secti
 from slide_sequencer.model.edits import bring_back, with_order
 from slide_sequencer.ordering.assessing import assess
 
-#: A place that is worth this much more than another is e times as likely. It is more than a join's
-#: log odds say, since the other sections may be out of order.
+#: Joins that differ by less worth than about this are as good as each other.
 SOFTNESS = 3.0
-
-
-class Place(NamedTuple):
-    """Where a section could go.
-
-    Attributes
-    ----------
-    index
-        A boundary in `Arrangement.order`, counted before the section is removed.
-    confidence
-        The probability of this place among all, the present one included.
-    """
-
-    index: int  # type: ignore[assignment]
-    confidence: float
-
-
-def best_places(
-    result: Result, section: SectionId, *, count: int = 3, work: Work | None = None
-) -> list[Place]:
-    """Return the best other places for a section, which may be set aside, the best first."""
-    work, arrangement = work or Work(), result.arrangement
-    matching = _including(result, [section], work)
-    others = [s for s in arrangement.placed if s != section and s in matching.evidence.index]
-    if section not in matching.evidence.index or not others:
-        return []
-    gains = _gains(matching.account(Constraints(), work), section, others, work)
-    odds = np.exp((gains - gains.max()) / SOFTNESS)
-    sureness = odds / odds.sum()
-    boundaries = [*map(arrangement.order.index, others), arrangement.order.index(others[-1]) + 1]
-    slots = np.argsort(-gains, kind="stable").tolist()
-    if section in arrangement.placed:
-        slots.remove(int(np.searchsorted(boundaries[:-1], arrangement.order.index(section))))
-    return [Place(boundaries[slot], float(sureness[slot])) for slot in slots[:count]]
 
 
 def place(result: Result, sections: Iterable[SectionId], *, work: Work | None = None) -> Result:

@@ -90,6 +90,26 @@ def solve(
     return replace(solved, run=run)
 
 
+def check(result: Result, *, work: Work | None = None) -> tuple[Result, Result]:
+    """Check an order without changing it.
+
+    Returns
+    -------
+    unmoved
+        The result with its scores and the record of the check.
+    checked
+        What `solve` makes of it with `from_current`; `proposals` lists the differences.
+    """
+    checked, arrangement = solve(result, from_current=True, work=work), result.arrangement
+    assert checked.run is not None
+    kept = take_solution(arrangement, result.series, arrangement.placed, {}, from_current=True)
+    unmoved, notes = assess_with_notes(replace(result, arrangement=kept), work=work)
+    if kept.placed == checked.arrangement.placed:
+        notes = ("The check found nothing to change.", *notes)
+    run = replace(checked.run, notes=notes, moves=(), order=kept.placed)
+    return replace(unmoved, run=run), checked
+
+
 def _directed(order: Sequence[SectionId], arrangement: Arrangement) -> list[SectionId]:
     """Return the order or its reverse: as the pins say, or else as nearer to the arrangement."""
     if order and {arrangement.first, arrangement.last} & {order[0], order[-1]}:

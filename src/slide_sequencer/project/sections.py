@@ -10,7 +10,7 @@ from slide_sequencer.ordering import place
 from slide_sequencer.readers import add_sections, read_series, source_files
 
 
-def add_slides(result: Result, paths: Sequence[Path], *, work: Work | None = None) -> Result:
+def add_slides(result: Result, paths: Sequence[str | Path], *, work: Work | None = None) -> Result:
     """Add late-found slides at their best places, and leave the rest as it is.
 
     They are split into regions if the series' slides were. Unreadable ones are set aside.

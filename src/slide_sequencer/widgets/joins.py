@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from typing import NamedTuple
 
-from slide_sequencer.model import Join, Result
+from slide_sequencer.model import Join, JoinScore, Result
 from slide_sequencer.widgets.marks import CONFIRMED, DOUBTFUL, DUPLICATE, GAP, Mark
 
 
@@ -29,10 +29,20 @@ class ShownJoin(NamedTuple):
     fit_error: float | None = None
 
     @property
+    def is_confirmed(self) -> bool:
+        """Whether the user has confirmed it."""
+        return CONFIRMED in self.marks
+
+    def scored(self, score: JoinScore) -> "ShownJoin":
+        """Return the join as it is shown with a score, while it is not confirmed."""
+        marks = _marks(score, touching=self.right == self.left + 1)
+        return self._replace(confidence=score.confidence, marks=marks)
+
+    @property
     def verdict(self) -> str:
         """The state of the join in a few words."""
         words = [mark.meaning for mark in self.marks]
-        if self.confidence is not None:
+        if self.confidence is not None and not self.is_confirmed:
             words.insert(0, f"{percent(self.confidence)} likely right")
         return ", ".join(words).capitalize() or "Not scored yet"
 
@@ -58,6 +68,7 @@ class Joins:
         self.doubts = [
             left for left, join in self.after.items() if join.marks not in ((), (CONFIRMED,))
         ]
+        self._result = result
         self._lefts = indices[:-1]
         self._length = len(arrangement.order)
 
@@ -102,6 +113,24 @@ class Joins:
         unknown = any(join.confidence is None and not join.marks for join in self.after.values())
         return "Not scored yet" if unknown else "No doubts"
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether no join is marked, by scores that are up to date."""
+        return not self.doubts and self._result.is_assessed
+
+    @property
+    def conclusion(self) -> str:
+        """What it does and does not mean that the review `is_finished`."""
+        doubts = [1 - (j.confidence or 0) for j in self.after.values() if not j.is_confirmed]
+        wrong = f"about {sum(doubts):.0f} are" if sum(doubts) >= 1.5 else "one may be"
+        rest = (
+            f"No marked join is left. That is no proof: of {counted(len(doubts), 'join')} that you "
+            f"have not confirmed, each is probably right, but {wrong} wrong unseen."
+            if doubts
+            else "You have confirmed every join."
+        )
+        return f"The review is finished. {rest} The images cannot tell which end was cut first."
+
 
 def percent(probability: float) -> str:
     """Return a probability as text, never rounded to a certainty."""
@@ -120,15 +149,14 @@ def counted(count: int, noun: str) -> str:
 
 def _shown(result: Result, join: Join, left: int, right: int) -> ShownJoin:
     score = result.scores.get(join)
-    marks: tuple[Mark, ...] = ()
-    if join in result.arrangement.confirmed:
-        marks = (CONFIRMED,)
-    elif score is not None:
-        if score.doubtful:
-            marks = (DOUBTFUL,)
-        if score.hint == "duplicate":
-            marks += (DUPLICATE,)
-        elif score.hint == "gap" and right == left + 1:  # an inserted gap has answered it
-            marks += (GAP,)
+    marks: tuple[Mark, ...] = (CONFIRMED,) if join in result.arrangement.confirmed else ()
+    if score and not marks:
+        marks = _marks(score, touching=right == left + 1)
     error = result.fit_error(join) if result.settings.aligned else None
     return ShownJoin(join, left, right, score.confidence if score else None, marks, error)
+
+
+def _marks(score: JoinScore, *, touching: bool) -> tuple[Mark, ...]:
+    # A gap that was inserted has answered its hint.
+    hint = {"duplicate": (DUPLICATE,), "gap": (GAP,) * touching}.get(score.hint, ())
+    return (DOUBTFUL,) * score.doubtful + hint

@@ -18,6 +18,8 @@ TINTS = ("#ff00ff", "#00ff00")
 ZOOM_STEP, MOST_ZOOM = 1.3, 16
 #: The share of the tissue's size that is left free around it.
 MARGIN = 0.04
+#: The width of a usual section over its height.
+USUAL_ASPECT = 1.2
 
 
 class Panes(QWidget):
@@ -79,15 +81,12 @@ class Panes(QWidget):
             self.update()
 
     def panes(self) -> list[QRectF]:
-        """Return where the two are drawn: in a row or a column, whichever shows them larger."""
+        """Return where the two are drawn: in a row or a column, by the shape of the view alone."""
         whole = QRectF(self.rect())
         if not self.side_by_side:
             return [whole, whole]
-        frame = self.frame()
         width, height = whole.width(), whole.height()
-        beside = frame.size().scaled(width / 2, height, Qt.AspectRatioMode.KeepAspectRatio)
-        above = frame.size().scaled(width, height / 2, Qt.AspectRatioMode.KeepAspectRatio)
-        if beside.width() >= above.width():
+        if width >= height * USUAL_ASPECT:
             return [QRectF(x, 0, width / 2 - 1, height) for x in (0, width / 2 + 1)]
         return [QRectF(0, y, width, height / 2 - 1) for y in (0, height / 2 + 1)]
 

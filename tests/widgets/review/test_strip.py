@@ -297,3 +297,5 @@ def test_badges(result):
     poses[second.id] = result.poses[second.id]
     result = replace(result, arrangement=arrangement, poses=poses, unsure_faces={third.id})
     assert [list(badges(result, s)) for s in result.sections[:4]] == [["first"], ["↔"], ["↔?"], []]
+    most = replace(result, unsure_faces=set(arrangement.placed[2:]))
+    assert badges(most, third) == {}

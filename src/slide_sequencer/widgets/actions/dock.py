@@ -1,7 +1,7 @@
 """The base of Strip and Compare: a dock that offers the table's actions."""
 
 import html
-from typing import ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from napari import Viewer
 from qtpy.QtCore import Qt
@@ -14,13 +14,15 @@ from qtpy.QtWidgets import (
 
 from slide_sequencer.model import InputError, Result
 from slide_sequencer.widgets import dialogs, workbench
-from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.actions.keys import bind_window_keys
 from slide_sequencer.widgets.actions.table import ACTIONS, Action
 from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.joins import Joins
 from slide_sequencer.widgets.marks import SELECTED
 from slide_sequencer.widgets.thumbnails import Thumbnails
+
+if TYPE_CHECKING:
+    from slide_sequencer.widgets.compare import CompareWidget
 
 #: napari's style sheet leaves tool buttons flat. Translucent grey suits both of its themes.
 _BUTTONS = """
@@ -65,25 +67,33 @@ class ReviewDock(ProjectWidget):
         """Enlarge what the dock shows, or shrink it for negative `steps`."""
         raise NotImplementedError
 
+    @property
+    def compare(self) -> "CompareWidget | None":
+        """The Compare dock, if it can be seen."""
+        compare = workbench.find_dock(self.viewer, "Compare")
+        return cast("CompareWidget", compare) if compare and compare.in_front else None
+
     def go_to_doubt(self, *, forwards: bool) -> None:
-        """Show the next or previous doubt, with Compare in front. One not seen there is next."""
-        if self.project is not None and self.joins.doubts:
-            compare, here = workbench.find_dock(self.viewer, "Compare"), self.project.current
-            unseen = not (compare and compare.in_front)
-            joins = self.joins
+        """Show the next or previous doubt, with Compare in front. One not seen there is next.
+
+        While a check proposes changes, go through those instead.
+        """
+        compare = self.compare
+        if compare and compare.check:
+            compare.offers.step(1 if forwards else -1)
+        elif self.project is not None and self.joins.doubts:
+            joins, here = self.joins, self.project.current
             self.project.go_to(
-                joins.next_doubt(here - unseen) if forwards else joins.previous_doubt(here)
+                joins.next_doubt(here - (not compare)) if forwards else joins.previous_doubt(here)
             )
             workbench.show_dock(self.viewer, "Compare")
 
     def accept(self) -> None:
-        """Confirm the join that Compare shows and go to the next doubt, or else show it first."""
-        compare = workbench.find_dock(self.viewer, "Compare")
-        if not (compare and compare.in_front):
+        """Take what Compare shows and go on, or else show it first."""
+        if compare := self.compare:
+            compare.accept_shown()
+        else:
             workbench.show_dock(self.viewer, "Compare")
-        elif self.project is not None:
-            gestures.confirm_in_view(self.project, self.joins)
-            self.go_to_doubt(forwards=True)
 
     def on_project(self) -> None:
         self._take_result()

@@ -52,6 +52,10 @@ def _on_one_section(dock: Any) -> bool:
     return len(chosen(dock.project)) == 1 and _on_section(dock)
 
 
+def _can_step(dock: Any) -> bool:
+    return bool(dock.joins.doubts or getattr(dock, "check", None))
+
+
 def _turn(clockwise: float) -> Callable[[Any], None]:
     return lambda d: gestures.turn(d.project, clockwise, chosen(d.project), aligned=d.ALIGNED)
 
@@ -203,15 +207,26 @@ MENUS: dict[str, list[list[Action]]] = {
         [
             Action("next_doubt", "Next doubt", "Go to the next join that deserves a look",
                    lambda d: d.go_to_doubt(forwards=True), ("N",), "›",
-                   enabled=lambda d: d.joins.doubts, reach="docks", repeats=True),
+                   enabled=_can_step, reach="docks", repeats=True),
             Action("previous_doubt", "Previous doubt",
                    "Go to the previous join that deserves a look",
                    lambda d: d.go_to_doubt(forwards=False), ("P", "Shift+N"), "‹",
-                   enabled=lambda d: d.joins.doubts, reach="docks", repeats=True),
+                   enabled=_can_step, reach="docks", repeats=True),
             Action("accept", "Confirm and go on",
-                   "Confirm the join that Compare shows, and go to the next doubt",
+                   "Confirm the join or take the repair in Compare, and go to the next doubt",
                    lambda d: d.accept(), ("Return", "Enter"), "Confirm and go on  ↵",
                    enabled=lambda d: d.joins.after, reach="canvas"),
+            Action("next_repair", "Preview next repair",
+                   "Show what the next repair on Compare's list would do",
+                   lambda d: d.offers.step(1), ("O",), dock="Compare"),
+            Action("reject", "Reject proposed change",
+                   "Drop the change of Check my order that Compare shows",
+                   lambda d: d.reject(), ("X",), "Reject",
+                   enabled=lambda d: d.check and d.offers.repair, dock="Compare"),
+            Action("accept_all", "Accept all proposed changes",
+                   "Make the changes of Check my order that you have not rejected",
+                   lambda d: d.accept_all(), button="Accept all",
+                   enabled=lambda d: d.check, dock="Compare"),
         ],
         [
             Action("confirm", "Confirmed",
@@ -293,6 +308,10 @@ MENUS: dict[str, list[list[Action]]] = {
             Action("next_mode", "Next comparison",
                    "Switch Compare between side by side, overlay and flicker",
                    lambda d: d.next_mode(), ("F",), dock="Compare", reach="docks"),
+            Action("large", "Compare on the canvas",
+                   "Show Compare's pictures large, in place of the canvas, or give it back",
+                   lambda d: d.pictures.set_large(not d.pictures.is_large), ("C",), "Large",
+                   checked=lambda d: d.pictures.is_large, dock="Compare"),
         ],
     ],
     "Aligned": [

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from napari import Viewer
-from qtpy.QtCore import QEvent, QObject, Qt, Signal
+from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from qtpy.QtWidgets import (
     QButtonGroup,
@@ -24,6 +24,7 @@ from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.by_hand.marking import LandmarkView
 from slide_sequencer.widgets.by_hand.moving import MoveView
+from slide_sequencer.widgets.cover import Cover
 from slide_sequencer.widgets.joins import counted, length
 from slide_sequencer.widgets.panes import TINTS
 
@@ -46,8 +47,6 @@ KEYS = (
 class HandPanel(ReviewDock):
     """The current section with its neighbours. While it is open, it covers the canvas.
 
-    It covers the layer list to the left of the canvas too, which leaves room for two sections.
-
     Attributes
     ----------
     shown
@@ -62,11 +61,7 @@ class HandPanel(ReviewDock):
 
     def __init__(self, napari_viewer: Viewer, canvas: QWidget) -> None:
         super().__init__(napari_viewer)
-        self._canvas = canvas
-        self.setParent(canvas.parentWidget())
-        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self.hide()
-        canvas.installEventFilter(self)
+        self._cover = Cover(self, canvas)
         for name in self.action.keys() - KEYS:
             self.action[name].setShortcuts([])
         self.mover, self.marker = MoveView(self), LandmarkView(self)
@@ -101,8 +96,7 @@ class HandPanel(ReviewDock):
     def open(self, side: str) -> None:
         """Show the current section on one of `SIDES`, and take the keyboard."""
         self.sides.button(list(SIDES).index(side)).setChecked(True)
-        self._cover()
-        self.show()
+        self._cover.show()
         self._show_section()
         self.view.setFocus()
 
@@ -135,13 +129,6 @@ class HandPanel(ReviewDock):
         super().on_current()
         self._show_section()
 
-    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        # Qt raises the canvas whenever another tab of the docks is chosen.
-        kinds = QEvent.Type.Resize, QEvent.Type.Move, QEvent.Type.ZOrderChange
-        if event and event.type() in kinds:
-            self._cover()
-        return False
-
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         self._notes.set_room(False)  # The docks beside it show them.
 
@@ -151,12 +138,6 @@ class HandPanel(ReviewDock):
             self.leave()
         elif event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
             self.step(-1 if event.key() == Qt.Key.Key_PageUp else 1)
-
-    def _cover(self) -> None:
-        place = self._canvas.geometry()
-        place.setLeft(0)
-        self.setGeometry(place)
-        self.raise_()
 
     def _lay_out(self) -> None:
         top, bottom = QHBoxLayout(), QHBoxLayout()

@@ -1,11 +1,13 @@
 """The two sections of a join in the same pose: side by side, overlaid or flickering."""
 
-from qtpy.QtCore import QPointF, QRectF, QTimer
-from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from qtpy.QtCore import QPointF, QRectF, Qt, QTimer
+from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 
+from slide_sequencer.model import Result
 from slide_sequencer.widgets import thumbnails
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
 from slide_sequencer.widgets.actions.gestures import chosen
+from slide_sequencer.widgets.marks import DOUBTFUL
 from slide_sequencer.widgets.panes import TINTS, Panes
 
 MODES = ("Side by side", "Overlay", "Flicker")
@@ -13,7 +15,18 @@ MODES = ("Side by side", "Overlay", "Flicker")
 FLICKER_TIME = 400
 
 
-class CompareView(Panes):
+class PreviewPanes(Panes):
+    """Shows the project's result, or a `preview` of what a repair would make of it."""
+
+    WARPED = True
+    preview: Result | None = None
+
+    @property
+    def result(self) -> Result:
+        return self.preview or super().result
+
+
+class CompareView(PreviewPanes):
     """Shows the join in view. The wheel zooms, a drag pans, and a click selects a section.
 
     Attributes
@@ -23,8 +36,6 @@ class CompareView(Panes):
     face
         Which of the two the flicker shows now.
     """
-
-    WARPED = True
 
     def __init__(self, dock: ReviewDock) -> None:
         super().__init__(dock)
@@ -66,7 +77,7 @@ class CompareView(Panes):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         clicked = (event.position() - self._pressed).manhattanLength() < 4
-        if clicked and self.pair and self.side_by_side and self._dock.project is not None:
+        if clicked and self.pair and self.side_by_side and self._dock.project and not self.preview:
             self._dock.project.selection = [self.pair[self.pane_at(event.position())[0]]]
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -96,8 +107,11 @@ class CompareView(Panes):
                     panes[face],
                     below=bool(face) and not self.side_by_side,
                     tint=tints[face],
-                    selected=self.pair[face] in chosen(project),
+                    selected=not self.preview and self.pair[face] in chosen(project),
                 )
+            if self.preview:
+                painter.setPen(QPen(QColor(DOUBTFUL.color), 3, Qt.PenStyle.DashLine))
+                painter.drawRect(QRectF(self.rect()).adjusted(1, 1, -1, -1))
 
     def _flick(self) -> None:
         self.face = 1 - self.face

@@ -1,17 +1,19 @@
 """The Solver dock: find the order, or check the present one."""
 
 from functools import partial
+from typing import cast
 from weakref import WeakSet
 
 from napari import Viewer
 from qtpy.QtWidgets import QButtonGroup, QFormLayout, QRadioButton, QSpinBox, QVBoxLayout, QWidget
 
 from slide_sequencer.model import Result, Work
-from slide_sequencer.ordering import solve
+from slide_sequencer.ordering import check, solve
 from slide_sequencer.project import Project
 from slide_sequencer.solvers import DEFAULT_SOLVER, SOLVERS, get_solver
 from slide_sequencer.widgets.base import ProjectWidget, dock_of
 from slide_sequencer.widgets.buttons import button, main_button
+from slide_sequencer.widgets.compare import CompareWidget
 from slide_sequencer.widgets.dialogs import plain_label
 from slide_sequencer.widgets.forms import fold
 from slide_sequencer.widgets.marks import DOUBTFUL
@@ -20,6 +22,7 @@ from slide_sequencer.widgets.solver.form import parameter_form, preset_buttons
 from slide_sequencer.widgets.solver.report import Report
 from slide_sequencer.widgets.solver.scoring import Scoring
 from slide_sequencer.widgets.solver.split_offer import SplitOffer
+from slide_sequencer.widgets.workbench import show_dock
 
 
 class SolverWidget(ProjectWidget):
@@ -39,7 +42,7 @@ class SolverWidget(ProjectWidget):
         self.check_button = button(
             "Check my order",
             "For an order that is nearly right, as from file names:\n"
-            "keep it wherever the images do not clearly disagree, and list what moved",
+            "propose changes where the images clearly disagree, for you to accept or reject",
             self._check,
         )
         self.warning = plain_label()  # It stays, for whoever was away when the notification came.
@@ -148,16 +151,29 @@ class SolverWidget(ProjectWidget):
         self.run_button.setText("Run" if self.solver == DEFAULT_SOLVER else f"Run {self.solver}")
 
     def _run(self) -> None:
-        self._start(f"Run {self.solver}", self.solver, from_current=False)
-
-    def _check(self) -> None:
-        self._start("Check my order", DEFAULT_SOLVER, from_current=True)
-
-    def _start(self, label: str, solver: str, *, from_current: bool) -> None:
-        options, seed = self.forms[solver].asdict(), self.seed.value()
+        solver, seed = self.solver, self.seed.value()
+        options = self.forms[solver].asdict()
 
         def run(result: Result, work: Work) -> Result:
-            return solve(result, solver, options, seed=seed, from_current=from_current, work=work)
+            return solve(result, solver, options, seed=seed, work=work)
 
         if self.project:
-            self.job.edit(self.project, label, run)
+            self.job.edit(self.project, f"Run {solver}", run)
+
+    def _check(self) -> None:
+        """Score the order as it is, and leave each change to the user."""
+        found: list[Result] = []
+
+        def run(result: Result, work: Work) -> Result:
+            unmoved, checked = check(result, work=work)
+            found.append(checked)
+            return unmoved
+
+        def propose(result: Result) -> None:
+            if result.arrangement.placed != found[0].arrangement.placed:
+                compare = cast(CompareWidget, show_dock(self.viewer, "Compare"))
+                compare.propose(found[0])
+                compare.pictures.set_large(True)
+
+        if self.project:
+            self.job.edit(self.project, "Check my order", run, propose)

@@ -1,6 +1,7 @@
 """What the last run did, in plain words."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from napari import Viewer
 from qtpy.QtCore import Qt
@@ -9,9 +10,9 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 from slide_sequencer.model import Result, SectionId
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.buttons import button
+from slide_sequencer.widgets.compare import CompareWidget
 from slide_sequencer.widgets.dialogs import plain_label
 from slide_sequencer.widgets.joins import Joins, counted
-from slide_sequencer.widgets.marks import DOUBTFUL, DUPLICATE, GAP
 from slide_sequencer.widgets.workbench import show_dock
 
 LIST_HEIGHT = 130
@@ -50,7 +51,7 @@ class Report(QWidget):
         if project is None:  # and the dock shows how to open one instead
             return
         result, joins = project.result, Joins(project.result)
-        self.summary.setText("\n".join(_summary(result, joins)))
+        self.summary.setText("\n\n".join(_summary(result, joins)))
         self.review_button.setVisible(bool(result.run and joins.doubts))
         rows = list(_rows(result))
         if rows != self._rows:  # or the list would lose its place at each edit
@@ -62,7 +63,7 @@ class Report(QWidget):
     def _review(self) -> None:
         if self._project:
             self._project.go_to(Joins(self._project.result).doubts[0])
-            show_dock(self._viewer, "Compare").setFocus()
+            cast(CompareWidget, show_dock(self._viewer, "Compare")).pictures.set_large(True)
 
     def _select(self, item: QListWidgetItem) -> None:
         if self._project:
@@ -76,18 +77,16 @@ def _summary(result: Result, joins: Joins) -> Iterator[str]:
     if run is None:
         yield f"{stack}{aside}. Press Run to find the cutting order."
         return
-    if run.from_current:
-        moved = counted(len(run.moves), "section") if run.moves else "nothing"
-        yield f"The check moved {moved}. The stack has {stack}{aside}."
-    else:
+    if not run.from_current:
         yield f"{stack} ordered by {run.solver}{aside}."
-    if doubts := joins.count(DOUBTFUL):
-        yield f"{counted(doubts, 'doubtful join')} to look at, marked in the strip."
-    elif all(join in result.scores for join in arrangement.joins):
-        yield "No join is doubtful."
-    for mark in (GAP, DUPLICATE):
-        if hints := joins.count(mark):
-            yield f"{mark.meaning} at {counted(hints, 'join')}."
+    elif run.moves:
+        yield f"The check moved {counted(len(run.moves), 'section')}. The stack has {stack}{aside}."
+    else:
+        yield f"Your order of {stack} was checked{aside}."
+    if joins.doubts:
+        yield f"To look at: {joins.summary}, marked in the strip."
+    elif joins.is_finished:
+        yield joins.conclusion
     yield from run.notes
 
 

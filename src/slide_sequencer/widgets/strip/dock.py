@@ -24,9 +24,9 @@ from slide_sequencer.widgets import dialogs, workbench
 from slide_sequencer.widgets.actions import figure, gestures, prompts
 from slide_sequencer.widgets.actions.dock import ReviewDock
 from slide_sequencer.widgets.actions.table import CONTEXT_MENU
-from slide_sequencer.widgets.base import dock_of
 from slide_sequencer.widgets.by_hand import HandPanel
 from slide_sequencer.widgets.compare import CompareWidget
+from slide_sequencer.widgets.cover import canvas_beside
 from slide_sequencer.widgets.joins import counted
 from slide_sequencer.widgets.strip.bar import Bar
 from slide_sequencer.widgets.strip.fit_bar import FitBar
@@ -106,9 +106,7 @@ class StripWidget(ReviewDock):
 
     def toggle_by_hand(self) -> None:
         """Open the current section for aligning by hand, in place of the canvas, or close it."""
-        dock = dock_of(self)
-        window = dock.parentWidget() if dock else None
-        canvas = window.centralWidget() if isinstance(window, QMainWindow) else None
+        canvas = canvas_beside(self)
         if self.project is None or canvas is None:
             return
         if self.by_hand is None:
@@ -122,6 +120,8 @@ class StripWidget(ReviewDock):
         figure.of(self).keep_aligned()  # Or nothing would show of the corrections.
         self.project.go_to(self.project.current)
         compare = workbench.find_dock(self.viewer, "Compare")
+        if isinstance(compare, CompareWidget):
+            compare.pictures.set_large(False)
         self.by_hand.open("Next" if compare and compare.in_front else "Previous")
 
     def go_to_worst_fit(self) -> None:

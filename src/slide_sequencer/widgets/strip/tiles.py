@@ -20,6 +20,8 @@ GUTTER = 6
 MARGIN = 2
 #: The height of the letters that name a stain, in pixels.
 STAIN_SIZE = 9
+#: If more than this share of the faces are unsure, the Solver dock says so once, and no badge does.
+FEW = 0.1
 
 
 class OrderModel(QAbstractListModel):
@@ -107,10 +109,11 @@ def badges(result: Result, section: Section) -> dict[str, str]:
     if section.id == arrangement.last:
         found["last"] = "Pinned as the last section"
     by_hand = section.id in arrangement.hand_poses
+    few_unsure = len(result.unsure_faces) <= FEW * len(arrangement.placed)
     if result.aligned_pose(section.id).mirrored != arrangement.orientation.mirrored:
         shown = "shown" if by_hand or result.settings.aligned else "Aligned shows it"
         found["↔"] = f"Lies face down; {shown} mirrored"
-    elif section.id in result.unsure_faces and not by_hand:
+    elif section.id in result.unsure_faces and not by_hand and few_unsure:
         found["↔?"] = "Too symmetric to tell whether it lies face down; left as scanned"
     if placement := arrangement.placements.get(section.id):
         others = ", with all beyond it" if placement.onward else ""

@@ -1,0 +1,148 @@
+"""Offer repairs for a join, and list the changes that checking an order proposes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from slide_sequencer.matching.account import Account
+from slide_sequencer.matching.moves import move_gains, moves_breaking, origins, worth_of
+from slide_sequencer.matching.series import matching_of
+from slide_sequencer.model import (
+    Arrangement,
+    Array,
+    Constraints,
+    InputError,
+    Join,
+    Result,
+    SectionId,
+    Work,
+    edits,
+    join_of,
+)
+from slide_sequencer.ordering.assessing import score_joins
+from slide_sequencer.ordering.changes import Repair, describe, steps_towards
+
+#: A repair is worth a look if its join is at least this likely.
+LIKELY = 0.05
+#: The most changes of the order that are offered: of the likely, and with the unlikely.
+MOST_LIKELY, MOST = 3, 8
+#: They are chosen from this many of the best moves, since many make the same join.
+TRIED = 60
+
+
+def repairs(
+    result: Result, index: int, *, unlikely: bool = False, work: Work | None = None
+) -> list[Repair]:
+    """Return the repairs of a join that are worth a look, the likeliest first.
+
+    None breaks a confirmed join or displaces a pinned end. The answers to a hint come last.
+
+    Parameters
+    ----------
+    index
+        That of the join's first section in `Arrangement.order`.
+    unlikely
+        Add those that the images speak against, for a join that is known to be wrong.
+
+    Raises
+    ------
+    InputError
+        If no join follows that place.
+    """
+    arrangement = result.arrangement
+    pair = [at for at, entry in enumerate(arrangement.order) if entry and at >= index][:2]
+    if len(pair) < 2 or pair[0] != index:
+        raise InputError(f"No join follows position {index + 1}.")
+    sections = edits.sections_at(arrangement, pair)
+    join, account = join_of(*sections), _account(result, work or Work())
+    score = score_joins(arrangement, account).get(join) if account else None
+    if account is None or score is None or join in arrangement.confirmed:
+        return []
+    indices = [at for at, entry in enumerate(arrangement.order) if entry in account.evidence.index]
+    found: dict[Join | None, Repair] = {}
+    for change in _rivals(account, edits.sections_at(arrangement, indices), indices.index(index)):
+        repair = _scored(arrangement, indices, change, account, lambda new: bool(new & join))
+        if repair and join not in repair.arrangement.joins:
+            found.setdefault(repair.join, repair)
+        if len(found) == MOST:
+            break
+    offers = sorted(found.values(), key=_confidence, reverse=True)
+    if not unlikely:
+        offers = [repair for repair in offers[:MOST_LIKELY] if _confidence(repair) >= LIKELY]
+    if score.hint == "gap":
+        gapped = edits.confirm(edits.insert_gap(arrangement, pair[1]), [join])
+        offers.append(Repair(f"Insert a gap after {index + 1}", join, gapped))
+    elif score.hint == "duplicate":
+        for at, twin in zip(pair, sections, strict=True):
+            single = edits.set_aside(arrangement, [at], reason="Duplicate", duplicates=[twin])
+            offers.append(Repair(f"Set {at + 1} aside as a duplicate", frozenset([twin]), single))
+    return offers
+
+
+def proposals(result: Result, checked: Result, *, work: Work | None = None) -> Iterator[Repair]:
+    """Yield the changes by which `checked` differs from `result`, each as if it were the only one.
+
+    Call it again with the outcome of one, to get those that are left. None breaks a confirmed
+    join or displaces a pinned end.
+
+    Parameters
+    ----------
+    checked
+        The same series in another order, as from ``order(result, from_current=True)``.
+    """
+    work, arrangement, wanted = work or Work(), result.arrangement, checked.arrangement
+    for at, entry in enumerate(arrangement.order):
+        if entry and (why := wanted.aside.get(entry)):
+            without = edits.set_aside(arrangement, [at], reason=why)
+            yield Repair(f"Set {at + 1} aside ({why})", frozenset([entry]), without)
+    rank = {section: at for at, section in enumerate(wanted.placed)}
+    indices = [at for at, entry in enumerate(arrangement.order) if entry in rank]
+    ranks = np.argsort(np.argsort([rank[s] for s in edits.sections_at(arrangement, indices)]))
+    if account := _account(result, work):
+        joins = set(wanted.joins)
+        for done, change in enumerate(steps_towards(ranks)):
+            work.report("Listing the changes", done, len(ranks))
+            if repair := _scored(arrangement, indices, change, account, joins.__contains__):
+                yield repair
+
+
+def _account(result: Result, work: Work) -> Account | None:
+    matching = matching_of(result, work)
+    constraints = Constraints.of(result.arrangement, matching.evidence.index)
+    return matching.account(constraints, work) if len(matching.evidence) > 1 else None
+
+
+def _rivals(account: Account, sections: Sequence[SectionId], place: int) -> list[Array]:
+    """Return changes that could replace the join after a place, the best first."""
+    order, terms = np.array([account.evidence.index[s] for s in sections]), account.terms
+    moves = moves_breaking(order, place, terms[0].values, account.confidence(order[:-1], order[1:]))
+    # Of two that differ only in the direction of the series, the shorter comes first.
+    ranked = np.lexsort((moves[:, 2] - moves[:, 0], -move_gains(order, terms, moves).round(3)))
+    changes = [
+        *steps_towards(np.argsort(account.order)[order], cut=place + 1),
+        *origins(moves[ranked[:TRIED]], np.arange(len(order))),
+    ]
+    return sorted(changes, key=lambda change: -round(worth_of(order[change], terms), 3))
+
+
+def _scored(
+    old: Arrangement,
+    indices: Sequence[int],
+    change: Array,
+    account: Account,
+    telling: Callable[[Join], bool],
+) -> Repair | None:
+    """Return a change with the likeliest of its `telling` new joins, unless it is not allowed."""
+    repair = describe(old, indices, change)
+    new = repair.arrangement
+    if (new.confirmed, new.first, new.last) != (old.confirmed, old.first, old.last):
+        return None
+    scores, before = score_joins(new, account), set(old.joins)
+    made = [join for join in new.joins if join in scores and join not in before]
+    join = max(made, key=lambda join: (telling(join), scores[join].confidence), default=None)
+    return replace(repair, join=join, score=scores[join]) if join else None
+
+
+def _confidence(repair: Repair) -> float:
+    return repair.score.confidence if repair.score else 0
