@@ -83,10 +83,13 @@ class Account:
         broken, odds = broken_joins(moves, len(self.order)), np.exp(gains.clip(-200, 0))
         return -np.log(_by_join(broken, odds, len(self.order)) + np.exp(-200))
 
+    @cached_property
+    def _levelled_detail(self) -> PairValues:
+        return self.worth.levelled(self.worth.detail.values, self.order)
+
     def detail(self, lag: int = 1) -> Array:
         """Return the detail that sections `lag` places apart share, whatever their stains."""
-        levelled = self.worth.levelled(self.worth.detail.values, self.order)
-        return levelled(self.order[:-lag], self.order[lag:]).clip(0)
+        return self._levelled_detail(self.order[:-lag], self.order[lag:]).clip(0)
 
     @cached_property
     def layout(self) -> Array:
@@ -133,7 +136,19 @@ class Account:
 
         The best move that joins a pair gets its share of the doubt in the joins that it breaks.
         """
-        order, count, (moves, gains) = self.order, len(self.order), self._rivals
+        order, count, (moves, gains) = self.order, len(self.order), self._best_for_each_pair()
+        broken, odds = broken_joins(moves, count), np.exp(TAIL * np.arcsinh(gains.clip(max=0) / 2))
+        doubt_per_odds = (1 - self.right) / (_by_join(broken, odds, count) + 1e-30)
+        shares = odds * np.append(doubt_per_odds, np.inf)[broken].min(axis=1)
+        made, makers = _new_joins(order, moves)
+        pairs = np.concatenate([along(order, 1), made])
+        _, first, same = np.unique(pair_keys(*pairs.T), return_index=True, return_inverse=True)
+        values = np.bincount(same, np.r_[self.right, shares[makers]])
+        return PairValues(count, np.sort(pairs[first]), np.minimum(values, SUREST))
+
+    def _best_for_each_pair(self) -> tuple[Array, Array]:
+        """Return the allowed moves that are the best to join some pair, and their gains."""
+        order, (moves, gains) = self.order, self._rivals
         doubted = np.argsort(self.right, kind="stable")[:MOST_DOUBTS]
         bolder = [
             moves_breaking(order, place, self.terms[0].values, self.right)
@@ -142,19 +157,9 @@ class Account:
         gains = np.concatenate([gains, *(move_gains(order, self.terms, m) for m in bolder)])
         ranked = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > -FIXED / 2)]
         moves, gains = np.concatenate([moves, *bolder])[ranked], gains[ranked]
-        left, after, counted = across_seams(moves, count)
-        new = counted & (np.abs(left - after) > 1)
-        _, first = np.unique(pair_keys(order[left[new]], order[after[new]]), return_index=True)
-        best = np.unique(np.nonzero(new)[0][first])
-        broken = broken_joins(moves[best], count)
-        odds = np.exp(TAIL * np.arcsinh(gains[best].clip(max=0) / 2))
-        each = (1 - self.right) / (_by_join(broken, odds, count) + 1e-30)
-        shares = odds * np.append(each, np.inf)[broken].min(axis=1)
-        made = np.column_stack([order[left[best]][new[best]], order[after[best]][new[best]]])
-        pairs = np.concatenate([along(order, 1), made])
-        _, first, same = np.unique(pair_keys(*pairs.T), return_index=True, return_inverse=True)
-        values = np.bincount(same, np.r_[self.right, shares.repeat(new[best].sum(axis=1))])
-        return PairValues(count, np.sort(pairs[first]), np.minimum(values, SUREST))
+        made, makers = _new_joins(order, moves)
+        best = np.unique(makers[np.unique(pair_keys(*made.T), return_index=True)[1]])
+        return moves[best], gains[best]
 
     @cached_property
     def folded(self) -> bool:
@@ -207,6 +212,13 @@ class Account:
             i: "blank: no tissue was found" if faint[i] else "foreign: it matches no other section"
             for i in np.flatnonzero(strange).tolist()
         }
+
+
+def _new_joins(order: Array, moves: Array) -> tuple[Array, Array]:
+    """Return the ``(M, 2)`` joins that some moves make, and the row of the move for each."""
+    left, right, counted = across_seams(moves, len(order))
+    new = counted & (np.abs(left - right) > 1)
+    return np.column_stack([order[left[new]], order[right[new]]]), np.nonzero(new)[0]
 
 
 def _by_join(broken: Array, odds: Array, count: int) -> Array:

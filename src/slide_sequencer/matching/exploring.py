@@ -107,8 +107,8 @@ class Exploration:
         """Yield the pairs that could make a better order."""
         order, worth = self.order, self.worth
         yield along(order)
-        for members in worth.tracks:
-            yield along(order[members[order]], 2)
+        if worth.tracks:
+            yield from (along(order[members[order]], 2) for members in worth.tracks)
             yield from (along(start, 1) for start in worth.first_orders)
         joins = worth.levelled(worth.joins.values, order, UNKNOWN)
         weakest = np.argsort(joins(order[:-1], order[1:]), kind="stable")[:WEAKEST]

@@ -38,12 +38,18 @@ class Matching:
     unreadable: dict[SectionId, str]
     given_stains: Mapping[SectionId, str]
     _accounts: dict[Constraints, Account] = field(default_factory=dict)
+    _stains: list[str] = field(default_factory=list)
 
     def found_stains(self, work: Work) -> list[str]:
         """Return the name of each section's stain, as the images show it."""
-        evidence = self.evidence
-        dark = np.array([frame.dark for frame in evidence.frames])
-        return find_stains(evidence.surveys["colour"], dark, evidence.traits(work)["grain"])
+        if not self._stains:
+            evidence = self.evidence
+            dark, grain = (
+                np.array([f.dark for f in evidence.frames]),
+                evidence.traits(work)["grain"],
+            )
+            self._stains = find_stains(evidence.surveys["colour"], dark, grain)
+        return self._stains
 
     def account(self, constraints: Constraints, work: Work) -> Account:
         """Return the account under some constraints. It needs at least two sections."""
