@@ -16,7 +16,6 @@ from slide_sequencer.readers import read_series
 from slide_sequencer.readers.files import absolute
 from slide_sequencer.readers.subfolders import check_one_series
 from slide_sequencer.solvers import DEFAULT_SOLVER
-from slide_sequencer.stack import Stack
 
 if TYPE_CHECKING:
     from slide_sequencer.mapping.carrying import Mapped
@@ -161,7 +160,7 @@ def export(
     overwrite: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
-) -> exports.Export:
+) -> "exports.Export":
     """Write the stack, with its order table and a record of how it was made.
 
     Parameters
@@ -286,6 +285,7 @@ def map(
     """
     from slide_sequencer.mapping.carrying import check_out, read_marks, write_marks
     from slide_sequencer.ordering import up_to_date
+    from slide_sequencer.stack import Stack
 
     paths = [absolute(p) for p in ([points] if isinstance(points, str | os.PathLike) else points)]
     out, work = absolute(out), Work(executor, progress)

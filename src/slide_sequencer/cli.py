@@ -1,6 +1,8 @@
 """The command line. Each command imports only what it needs, so that help answers at once."""
 
 import argparse
+import atexit
+import gc
 import glob
 import os
 import sys
@@ -40,6 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     }
     if words and words[0] in commands:
         parse, run = commands[words.pop(0)]
+        if arguments is None:  # Looking for cycles among the imports takes a tenth of a short job.
+            gc.set_threshold(20_000)
+            atexit.register(gc.freeze)
     else:
         parse, run = _parse_window, _window
     options = parse(words)

@@ -13,10 +13,10 @@ import tifffile
 import zarr
 from PIL import Image
 
-from slide_sequencer import __version__
-from slide_sequencer.exports import Export, export, streaming
+from slide_sequencer import __version__, export
+from slide_sequencer.exports import Export, streaming
 from slide_sequencer.exports.formats import FORMATS
-from slide_sequencer.model import Cancelled, InputError, Result, Work
+from slide_sequencer.model import Cancelled, InputError, Result
 from slide_sequencer.ordering import assess
 from slide_sequencer.readers import read_series
 from slide_sequencer.saving import read_table, write_table
@@ -39,7 +39,7 @@ def reverse(result):
 @EACH_FORMAT
 def test_an_export_comes_with_its_table_and_record(plain, worked, tmp_path, format):
     result = replace(reverse(plain), run=worked.run)
-    out, table, record = export(result, tmp_path / OUTPUTS[format], format=format)
+    out, table, record = export(result, tmp_path / OUTPUTS[format], format=format).paths
     assert out.exists()
     assert read_table(table).arrangement == result.arrangement
     text = record.read_text("utf-8")
@@ -62,7 +62,7 @@ def test_an_earlier_export_is_replaced_only_when_asked(plain, tmp_path, contents
     with pytest.raises(InputError, match="--overwrite"):
         export(reverse(plain), out, format=format)
     assert contents(tmp_path) == before
-    _, table, _ = export(reverse(plain), out, format=format, overwrite=True)
+    _, table, _ = export(reverse(plain), out, format=format, overwrite=True).paths
     assert read_table(table).arrangement == reverse(plain).arrangement
     assert len(contents(tmp_path)) == len(before)
 
@@ -91,7 +91,7 @@ def test_a_failed_export_changes_nothing(plain, tmp_path, contents, format, fail
         "vanished source": (InputError, "s2.bmp"),
     }[failure]
     with pytest.raises(expected, match=message):
-        export(result, out, format=format, overwrite=True, work=Work(progress=progress))
+        export(result, out, format=format, overwrite=True, progress=progress)
     assert contents(tmp_path) == before
 
 
@@ -156,7 +156,7 @@ def test_only_an_empty_folder_or_an_export_is_filled(plain, tmp_path):
 @pytest.mark.parametrize("format", ["ome-tiff", "quicknii"])
 def test_an_edited_table_survives_the_next_export(plain, tmp_path, format):
     out = tmp_path / OUTPUTS[format]
-    _, table, _ = export(plain, out, format=format)
+    _, table, _ = export(plain, out, format=format).paths
     write_table(reverse(plain), table)
     edited = table.read_bytes()
     for _ in range(2):
@@ -217,7 +217,7 @@ def test_overwrite_refuses_other_files_in_the_place_of_the_table_or_record(plain
 
 @pytest.mark.parametrize("name", ["x.nii", "x.nii.gz", "x.png", "x.tif"])
 def test_an_export_is_known_without_its_record(plain, tmp_path, name):
-    out, _, record = export(plain, tmp_path / name)
+    out, _, record = export(plain, tmp_path / name).paths
     earlier = out.read_bytes()
     record.unlink()
     export(reverse(plain), out, overwrite=True)
@@ -252,7 +252,7 @@ def test_a_locked_file_leaves_all_three_as_they_were(
 @pytest.mark.parametrize("format", ["ome-tiff", "sections"])
 @pytest.mark.parametrize("held", [1, 2])
 def test_a_file_that_is_open_on_windows_stops_the_export(plain, tmp_path, contents, format, held):
-    paths = export(plain, tmp_path / OUTPUTS[format], format=format)
+    paths = export(plain, tmp_path / OUTPUTS[format], format=format).paths
     before = contents(tmp_path)
     with paths[held].open("rb"), pytest.raises(InputError, match="close it there"):
         export(reverse(plain), paths[0], format=format, overwrite=True)
@@ -261,7 +261,7 @@ def test_a_file_that_is_open_on_windows_stops_the_export(plain, tmp_path, conten
 
 def test_a_sections_folder_holds_only_sections(plain, tmp_path):
     export(plain, out := tmp_path / "out", format="files")
-    _, table, _ = export(plain, out, format="sections", overwrite=True)
+    _, table, _ = export(plain, out, format="sections", overwrite=True).paths
     assert sorted(f.name for f in out.iterdir()) == [f"000{n}_s{n}.ome.tif" for n in range(1, 6)]
     assert read_table(table).arrangement == plain.arrangement
 
@@ -276,7 +276,7 @@ def test_the_working_folder_is_not_replaced(plain, tmp_path, monkeypatch):
 def test_promotion_and_resampling_are_recorded(tmp_path):
     images = [np.ones((9, 9), np.uint8), np.ones((9, 9), np.uint16)]
     result = Result.as_read(read_series(images, pixel_size=[1, 2]))
-    text = export(result, tmp_path / "x.ome.tif")[2].read_text("utf-8")
+    text = export(result, tmp_path / "x.ome.tif").paths[2].read_text("utf-8")
     assert "uint8 values are stored unchanged as uint16" in text
     assert "2 µm are resampled to 1 µm" in text
 

@@ -15,7 +15,8 @@ import yaozarrs
 from natsort import natsorted
 from PIL import Image, ImageCms, ImageSequence
 
-from slide_sequencer.exports import FORMATS, Export, export, streaming
+from slide_sequencer import export
+from slide_sequencer.exports import FORMATS, Export, streaming
 from slide_sequencer.exports.formats import ome_tiff, quicknii
 from slide_sequencer.model import HandPose, InputError, Pose, Result, Settings
 from slide_sequencer.model.looks import Look
@@ -137,7 +138,7 @@ def test_large_planes_pass_in_bands(tmp_path, monkeypatch, name, format, read, c
 )
 def test_the_product_opens_its_own_stacks_in_order(tmp_path, name, format):
     result, expected = reversed_series((3, 30, 41, 3), np.uint8, rgb=True)
-    series = read_series(export(result, tmp_path / name, format=format)[0])
+    series = read_series(export(result, tmp_path / name, format=format).paths[0])
     np.testing.assert_array_equal([section.read() for section in series.sections], expected)
     assert (series.pixel_size, series.spacing, series.sections[0].rgb) == (0.5, 20, True)
 
@@ -209,8 +210,8 @@ def test_a_label_channel_keeps_its_values_beside_intensities(tmp_path):
 def test_jpeg_is_small_and_close(tmp_path, rgb):
     data = np.stack(sample_sections(2, size=300))[..., slice(None if rgb else 1)]
     result = Result.as_read(read_series(data, channel_axis=-1, rgb=rgb))
-    lossless = export(result, tmp_path / "a.ome.tif")[0]
-    out, _, record = export(result, tmp_path / "b.ome.tif", compression="jpeg")
+    lossless = export(result, tmp_path / "a.ome.tif").paths[0]
+    out, _, record = export(result, tmp_path / "b.ome.tif", compression="jpeg").paths
     assert out.stat().st_size < lossless.stat().st_size / 2
     assert np.abs(read_ome_tiff(out)[0] - data.astype(int)).mean() < 3
     assert "JPEG" in record.read_text("utf-8")
@@ -319,7 +320,7 @@ def test_colour_profiles_are_carried_along(tmp_path, suffix):
     order = (None, *result.arrangement.order)
     result = replace(result, arrangement=replace(result.arrangement, order=order))
     for format in ("ome-tiff", "imagej", "sections", "quicknii"):
-        out = export(result, tmp_path / FORMATS[format].named(format), format=format)[0]
+        out = export(result, tmp_path / FORMATS[format].named(format), format=format).paths[0]
         with Image.open(min(out.glob("0*"), default=out)) as image:
             assert image.info["icc_profile"] == profile
     for name in ("x.zarr", "x.nii"):
@@ -336,7 +337,7 @@ def test_each_plane_has_its_own_profile_if_that_suits_it(tmp_path):
     result = Result.as_read(read_series(folder))
     for format, expected in [("ome-tiff", [srgb, None, None]), ("imagej", [None] * 3)]:
         with tifffile.TiffFile(
-            export(result, tmp_path / f"{format}.tif", format=format)[0]
+            export(result, tmp_path / f"{format}.tif", format=format).paths[0]
         ) as tiff:
             assert [page.iccprofile for page in tiff.pages] == expected
 

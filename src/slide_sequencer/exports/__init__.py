@@ -1,6 +1,8 @@
-"""The stack, written for other programs: one format a file."""
+"""The stack, written for other programs: one format a file.
 
-from slide_sequencer.exports.exporting import Export, export
-from slide_sequencer.exports.formats import FORMATS
+The names in ``__init__.pyi`` load when they are first used, so that ordering loads no writer.
+"""
 
-__all__ = ["FORMATS", "Export", "export"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

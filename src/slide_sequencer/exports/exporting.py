@@ -202,18 +202,3 @@ def _is_current(result: Result) -> bool:
     settings = result.settings
     ready = result.is_fitted if settings.warped else result.is_assessed or not settings.aligned
     return ready and not result.is_stale
-
-
-def export(
-    result: Result,
-    out: str | os.PathLike[str],
-    *,
-    format: str | None = None,
-    downsample: float = 1,
-    compression: str = COMPRESSIONS[0],
-    overwrite: bool = False,
-    work: Work | None = None,
-) -> list[Path]:
-    """Check and write an `Export`; return the output, its order table and its record."""
-    checked = Export(result, out, format=format, downsample=downsample, compression=compression)
-    return checked.write(overwrite=overwrite, work=work)

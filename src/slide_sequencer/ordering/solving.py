@@ -44,8 +44,10 @@ def solve(
         If the solver or an option is unknown or out of range.
     """
     method = get_solver(solver)
+    kind = method.parameters
     try:
-        options = method.parameters(**dict(parameters or {}))
+        # The defaults need no validator, which is slow to build.
+        options = kind(**parameters) if parameters else kind.model_construct()
     except ValidationError as error:
         cause = error.errors()[0]
         raise InputError(": ".join([solver, *map(str, cause["loc"]), cause["msg"]])) from None
@@ -79,7 +81,7 @@ def solve(
     solved, notes = assess_with_notes(solved, work=work)
     run = Run(
         solver,
-        options.model_dump(),
+        dict(options),
         seed,
         from_current,
         notes=solution.notes + notes,
