@@ -109,6 +109,7 @@ def test_a_slide_beyond_pillows_own_limit_loads(save, smooth, only, monkeypatch)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 5000)
     monkeypatch.setattr(raster, "COPY_PIXELS", 1000)
     assert {only(path).read().shape for path in paths} == {(200, 200, 3)}
+    assert Image.MAX_IMAGE_PIXELS == 5000
 
 
 def test_a_header_beyond_the_limit_is_refused_by_name(save):

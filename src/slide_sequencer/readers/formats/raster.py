@@ -1,7 +1,9 @@
 """PNG, JPEG, BMP, GIF and their like, which can only be decoded whole."""
 
 import os
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,7 +26,7 @@ from slide_sequencer.readers.formats.metadata import doubtful_dpi, size_from_dpi
 from slide_sequencer.readers.limits import check_scene
 from slide_sequencer.readers.scene import RGB, Level, Reader, Scene, name_channels
 
-#: `Image.open` would refuse large slides, under a limit that is shared with the whole process.
+#: Slides come in these, at sizes that Pillow would refuse. `check_scene` has our own limit.
 _KINDS = (JpegImagePlugin.JpegImageFile, PngImagePlugin.PngImageFile, BmpImagePlugin.BmpImageFile)
 _OTHER_KINDS = ("GIF", "WEBP", "AVIF", "PPM")
 _ENDINGS = {"GIF": b";", "JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
@@ -32,6 +34,8 @@ _ENDINGS = {"GIF": b";", "JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 JPEG_LEVELS = 4
 #: Pixels are copied out of Pillow in pieces of this many, since a copy briefly exists twice.
 COPY_PIXELS = 2**22
+
+_limit_lock = threading.Lock()
 
 
 class FileReader(Reader):
@@ -105,11 +109,24 @@ class FileReader(Reader):
         return pixels
 
 
+@contextmanager
+def _without_pillows_limit() -> Iterator[None]:
+    """Lift it for no longer than a header is parsed, as the whole process shares it."""
+    with _limit_lock:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
 def _open(file: BinaryIO) -> ImageFile.ImageFile:
+    file.read(1)  # Wait for a slow disk outside the lock.
     for kind in _KINDS:
         try:
             file.seek(0)
-            return kind(file)
+            with _without_pillows_limit():
+                return kind(file)
         except SyntaxError as error:
             if str(error).startswith("cannot handle"):
                 raise InputError(f"this kind of JPEG is not supported; {CONVERT}") from error
