@@ -8,10 +8,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import settings
+from npe2 import PluginManifest
 from PIL import Image
+from threadpoolctl import threadpool_limits
 from xdist.scheduler import LoadFileScheduling
 
 from slide_sequencer.model import (
@@ -30,6 +33,9 @@ from slide_sequencer.readers import read_series
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
 
+
+# Workers inherit this. They fill the cores, so more threads would only spin while they wait.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 
 XVFB = sys.platform == "linux" and shutil.which("Xvfb")
 
@@ -87,6 +93,26 @@ def _own_user_folders(tmp_path_factory, monkeypatch):
     for kind in ("CACHE", "CONFIG", "DATA", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _manifests_are_parsed_once():
+    """Otherwise napari parses each plugin's YAML again for every viewer."""
+    discover = PluginManifest.discover
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(PluginManifest, "discover", cache(lambda paths=(): list(discover(paths))))
+        patch.setattr(PluginManifest, "from_distribution", cache(PluginManifest.from_distribution))
+        yield
+
+
+@pytest.fixture
+def threaded():
+    """Give BLAS and OpenCV several threads, so that a limit left on them shows."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(3)
+    with threadpool_limits(2, user_api="blas"):
+        yield
+    cv2.setNumThreads(before)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_info
 from slide_sequencer.model import Work
 
 
-def test_overlapping_work_leaves_the_threads_of_blas_as_they_were():
+def test_overlapping_work_leaves_the_threads_of_blas_as_they_were(threaded):
     first_in, second_in, first_out = (threading.Event() for _ in range(3))
 
     def first():

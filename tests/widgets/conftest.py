@@ -1,6 +1,7 @@
 import subprocess
 
 import napari
+import platformdirs
 import pytest
 from napari.utils.notifications import notification_manager
 from qtpy.QtWidgets import QApplication
@@ -15,6 +16,13 @@ from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.worker import Task
 
 PATIENCE = 120_000
+
+
+@pytest.fixture(autouse=True)
+def _one_cache(tmp_path_factory, monkeypatch):
+    """Measure the same sections once for all window tests. The cache only saves time."""
+    folder = tmp_path_factory.getbasetemp() / "cache"
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda name, **_: folder / name)
 
 
 @pytest.fixture(scope="session")

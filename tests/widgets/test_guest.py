@@ -17,7 +17,9 @@ from slide_sequencer.widgets import napari_private, screen, workbench
 from slide_sequencer.widgets.controller import controller_of
 
 
-def test_a_session_changes_no_setting_of_the_process(viewer, open_series, shuffled, qtbot, settle):
+def test_a_session_changes_no_setting_of_the_process(
+    viewer, open_series, shuffled, qtbot, settle, threaded
+):
     def settings():
         threads = cv2.getNumThreads(), QThreadPool.globalInstance().maxThreadCount()
         threads += tuple(library["num_threads"] for library in threadpool_info())

@@ -8,11 +8,11 @@ import pytest
 from npe2 import PluginManifest
 from qtpy.QtCore import QPoint, Qt
 
-from slide_sequencer.model import edits
+from slide_sequencer.model import Result, edits
 from slide_sequencer.project.autosave import find_unsaved
+from slide_sequencer.readers import read_series
 from slide_sequencer.sample import shuffled_sample
 from slide_sequencer.widgets import commands
-from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.solver import dock as solver
 from slide_sequencer.widgets.workbench import DOCKS, WINDOW_SIZE, open_workbench, show_dock
 
@@ -164,10 +164,10 @@ def test_two_viewers_keep_apart(viewer, project, make_napari_viewer, settle):
     settle()
 
 
-def test_a_file_removed_while_open_is_named(viewer, folder, settle, messages):
-    commands.open_paths(viewer, [folder])
-    (folder / "s1.png").unlink()
-    docks, project = open_workbench(viewer), controller_of(viewer).project
+def test_a_file_removed_while_open_is_named(viewer, open_series, folder, settle, messages):
+    opened = Result.as_read(read_series(folder))
+    (folder / "s1.png").unlink()  # before the window can have read its pixels
+    project, docks = open_series(opened), open_workbench(viewer)
     project.go_to(1)
     viewer.dims.ndisplay = 3
     docks["Solver"].run_button.click()
