@@ -109,7 +109,8 @@ def features(args: argparse.Namespace) -> Targets:
 def _inputs(args: argparse.Namespace) -> Iterator[tuple[str, Path]]:
     """Yield titles and shuffled folders, each with an empty cache."""
     if args.folders:
-        yield from ((f"`{case.name}`", case.folder) for case in cases(args, "mouse-91"))
+        wanted = args.cases or ["mouse-91"]
+        yield from ((f"`{case.name}`", case.folder) for case in cases(args, *wanted))
         return
     for size in args.sizes:
         count, side = map(int, size.split("x"))
@@ -199,7 +200,7 @@ def editing(args: argparse.Namespace) -> Targets:
     """Seconds for what follows a run, as calls in Python on the reopened project."""
     steps = "Repairs", "Order after a drag and a confirmation", "Order after setting one aside"
     heading("Case", *steps)
-    for case in cases(args, "mouse-91", "vole-ish", "mouse-660"):
+    for case in cases(args, *args.cases or ["mouse-91", "vole-ish", "mouse-660"]):
         call("order", case.folder, "--out", project := case.folder.with_suffix(".sequencer.json"))
         result = slide_sequencer.open(project)
         middle = len(result.sections) // 2
@@ -241,7 +242,8 @@ def longest(args: argparse.Namespace) -> Targets:
 def valis_order(args: argparse.Namespace) -> Targets:
     """Seconds of the whole process for ordering, beside VALIS."""
     line = shlex.join([str(args.corpus.parent / "peers" / "valis"), "{folder}", "{csv}"])
-    ours, theirs = bench(args, BESIDE_VALIS), score(args, "order-bench", line, 0, *BESIDE_VALIS)
+    wanted = args.cases or BESIDE_VALIS
+    ours, theirs = bench(args, wanted), score(args, "order-bench", line, 0, *wanted)
     *each, whole = _beside(ours, theirs)
     yield "ordering is 30 times faster than VALIS in sum", whole >= 30
     yield "and 5 times faster on each case", min(each) >= 5
@@ -253,8 +255,8 @@ def valis_alignment(args: argparse.Namespace) -> Targets:
     line = shlex.join(
         [str(args.corpus.parent / "peers" / "valis"), "{folder}", "{points}", "{out}"]
     )
-    lines = alignment.command("--elastic"), line
-    ours, theirs = (score(args, "align-bench", each, 0, "volumes") for each in lines)
+    lines, wanted = (alignment.command("--elastic"), line), args.cases or ["volumes"]
+    ours, theirs = (score(args, "align-bench", each, 0, *wanted) for each in lines)
     yield "alignment is 40 times faster than VALIS in sum", _beside(ours, theirs)[-1] >= 40
     errors = {key: np.mean([case[key] for case in theirs.values()]) for key in ("step", "shape")}
     print(f"\nThe mean errors of VALIS: {json.dumps(errors)}")
@@ -275,6 +277,7 @@ if __name__ == "__main__":
     sizes = ["10x256", "200x256", "2000x256", "4x10000"]
     parser.add_argument("--sizes", nargs="+", default=sizes, metavar="COUNTxSIDE")
     parser.add_argument("--only", nargs="+", metavar="WORD", help="features with one in their name")
+    parser.add_argument("--cases", nargs="+", help="of the corpus, in place of the usual ones")
     parser.add_argument("--python", action="store_true", help="call the features in Python")
     parser.add_argument("--longest", type=int, default=10_000, metavar="COUNT")
     run(parser, features, editing, longest, valis_order, valis_alignment)

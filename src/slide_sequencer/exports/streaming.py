@@ -1,10 +1,12 @@
 """Pass a stack to a writer in bands of rows, so that memory does not grow with its size."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, repeat
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -12,6 +14,7 @@ from typing import IO
 import numpy as np
 
 from slide_sequencer.model import Array, Work
+from slide_sequencer.model.work import THREADS
 from slide_sequencer.readers.resample import pick, resize
 from slide_sequencer.stack import Stack
 
@@ -39,17 +42,20 @@ def planes(stack: Stack, folder: Path, work: Work) -> Iterator[Bands]:
     each = -(-rows // height)
 
     def bands() -> Generator[Array, None, None]:
-        done = 0
+        # Bands are read while earlier ones are written: whole planes together, others in turn.
         steps = (step for at in range(count) for step in stack.bands(at, height, folder))
-        with closing(steps), ThreadPoolExecutor(1) as reader:
-            ahead = reader.submit(next, steps)
+        reads: Iterator[Callable[[], Array | None]] = repeat(partial(next, steps, None))
+        if each == 1:
+            reads = (partial(stack.read, at) for at in range(count))
+        done, threads = 0, min(max(1, height // rows), THREADS)
+        with closing(steps), ThreadPoolExecutor(threads) as readers:
+            ahead = deque(map(readers.submit, islice(reads, threads)))
             while done < count * each:
                 work.report("Exporting", done, count * each)
-                band = ahead.result()
-                done += band is not None
-                if done < count * each:  # The next band is read while this one is written.
-                    ahead = reader.submit(next, steps)
+                band = ahead.popleft().result()
+                ahead.extend(map(readers.submit, islice(reads, 1)))
                 if band is not None:
+                    done += 1
                     yield band
         work.report("Exporting", done, done)
 

@@ -14,8 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
-#: More threads than this only contend for the interpreter.
-MOST_THREADS = 8
+#: A thread for each core, but more than eight only contend for the interpreter.
+THREADS = min(os.cpu_count() or 1, 8)
 
 Progress = Callable[[str, int, int], None]
 """Called with a step's name, the items done and their total. It may raise `Cancelled`."""
@@ -53,7 +53,7 @@ class _Threads:
                 np.empty(30_000_000, np.uint8)
             self._pools += 1
         try:
-            with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as executor:
+            with ThreadPoolExecutor(THREADS) as executor:
                 yield executor
         finally:
             with self._lock:

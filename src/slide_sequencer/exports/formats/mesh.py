@@ -55,7 +55,9 @@ def _file(surfaces: dict[str, Surface], suffix: str) -> bytes:
 
     remark, kind = f"{SOFTWARE}; millimetres", suffix.lower()[1:]
     if kind == "obj":
-        scene = trimesh.Scene({name: mesh(surface) for name, surface in surfaces.items()})
+        scene = trimesh.Scene()
+        for name, surface in surfaces.items():
+            scene.add_geometry(mesh(surface), geom_name=name)
         return cast("str", scene.export(file_type=kind, header=remark)).encode()
     data = cast("bytes", mesh(joined([*surfaces.values()])).export(file_type=kind))
     if kind == "stl":
