@@ -117,13 +117,18 @@ def _rivals(account: Account, sections: Sequence[SectionId], place: int) -> list
     """Return changes that could replace the join after a place, the best first."""
     order, terms = np.array([account.evidence.index[s] for s in sections]), account.terms
     moves = moves_breaking(order, place, terms[0].values, account.confidence(order[:-1], order[1:]))
-    # Of two that differ only in the direction of the series, the shorter comes first.
-    ranked = np.lexsort((moves[:, 2] - moves[:, 0], -move_gains(order, terms, moves).round(3)))
+    ranked, places = (
+        np.argsort(-move_gains(order, terms, moves), kind="stable"),
+        np.arange(len(order)),
+    )
     changes = [
         *steps_towards(np.argsort(account.order)[order], cut=place + 1),
-        *origins(moves[ranked[:TRIED]], np.arange(len(order))),
+        *origins(moves[ranked[:TRIED]], places),
     ]
-    return sorted(changes, key=lambda change: -round(worth_of(order[change], terms), 3))
+    # Of two that differ only in the direction of the series, the one that moves fewer comes first.
+    return sorted(
+        changes, key=lambda c: (-round(worth_of(order[c], terms), 3), np.sum(c != places))
+    )
 
 
 def _scored(

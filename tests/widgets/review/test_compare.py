@@ -83,6 +83,17 @@ def test_a_repair_is_previewed_and_then_taken(compare, press, numbers, offered, 
     assert project.arrangement.confirmed == {project.arrangement.joins[5]}
 
 
+def test_a_repair_that_ends_at_a_hint_asks_only_about_the_hint(compare, press, offered):
+    project = compare.project
+    lost = edits.set_aside(project.arrangement, range(9, 12), duplicates=project.arrangement.placed)
+    project.commit("Turn", edits.reverse(lost, range(9)))
+    project.go_to(8)
+    assert offered()[1].startswith("Reverse 1–9")
+    press("Down", "Return")
+    assert offered()[1:] == ["Insert a gap after 9", "Wrong? Show unlikely repairs…"]
+    assert compare.verdict.text().startswith("Repaired. Answer the hint")
+
+
 def test_unlikely_repairs_come_only_on_request(compare, press, offered):
     compare.project.commit("Confirm", edits.pin_first(compare.project.arrangement, 0))
     compare.project.go_to(12)

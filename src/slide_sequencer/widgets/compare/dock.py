@@ -16,7 +16,7 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
 )
 
-from slide_sequencer.model import Result, Work
+from slide_sequencer.model import Join, Result, Work
 from slide_sequencer.ordering import Repair, assess
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.actions.dock import ReviewDock, tooltip
@@ -62,6 +62,7 @@ class CompareWidget(ReviewDock):
         self._pages = QStackedWidget()
         self._question: object = None
         self._row = 0
+        self._taken: Join | None = None
         self._preview: Result | None = None
         self._previewing = Latest(self)
         self._lay_out()
@@ -104,6 +105,7 @@ class CompareWidget(ReviewDock):
             if check:
                 check.orders.add(repair.arrangement.placed)
             assert self._preview is not None
+            self._taken = None if check else repair.join
             project.commit(repair.text, replace(self._preview, settings=project.result.settings))
         if check:
             return
@@ -184,7 +186,7 @@ class CompareWidget(ReviewDock):
         for button in (_wide(self.button("accept")), *self._check_buttons):
             steps.addWidget(button)
         steps.addWidget(self.button("next_doubt"))
-        self.verdict.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        self.verdict.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 4)
         self._pages.addWidget(self.offers)
         self._pages.addWidget(self.conclusion)
         self._pages.setFixedHeight(ROWS[False] * self.fontMetrics().lineSpacing())
@@ -216,7 +218,7 @@ class CompareWidget(ReviewDock):
             if result and check:
                 self.offers.seek_changes(result, check)
             elif result and join and join.confidence is not None and not join.is_confirmed:
-                self.offers.seek_repairs(result, join)
+                self.offers.seek_repairs(result, join, only_hints=join.join == self._taken)
             else:
                 self.offers.withdraw()
         self._show()
@@ -272,7 +274,10 @@ class CompareWidget(ReviewDock):
             count = len(self.offers.repairs or ())
             lead = f"The check proposes {counted(count, 'change')}" if count else "Checking…"
             return [f"Proposed: {repair.text}" if repair else lead, line]
-        return [f"Preview: {repair.text}", line] if repair else [line]
+        if repair:
+            return [f"Preview: {repair.text}", line]
+        asked = join.join == self._taken and not join.is_confirmed
+        return ["Repaired. Answer the hint, or confirm the join.", line] if asked else [line]
 
 
 def _place_of(repair: Repair, joins: Joins) -> ShownJoin | None:

@@ -95,9 +95,10 @@ class Offers(QTreeWidget):
         chosen = self._rows[self.row] if self.row >= 0 else None
         return chosen if isinstance(chosen, Repair) else None
 
-    def seek_repairs(self, result: Result, join: ShownJoin) -> None:
-        """Offer the repairs of a join."""
-        self._ask(join, partial(repairs, result, join.left), DELAY)
+    def seek_repairs(self, result: Result, join: ShownJoin, *, only_hints: bool) -> None:
+        """Offer the repairs of a join, or only the answers to its hint."""
+        find = _answers if only_hints else repairs
+        self._ask(join, partial(find, result, join.left), DELAY)
 
     def seek_changes(self, result: Result, check: Check) -> None:
         """Offer the open changes of a check."""
@@ -159,6 +160,12 @@ class Offers(QTreeWidget):
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             item.setToolTip(1, "How likely the join is right")
         self.choose_none()
+
+
+def _answers(result: Result, index: int, *, work: Work, unlikely: bool = False) -> list[Repair]:
+    """Return the answers to a join's hint, and with `unlikely` all other repairs too."""
+    found = repairs(result, index, unlikely=unlikely, work=work)
+    return [repair for repair in found if unlikely or repair.join is None]
 
 
 def _unless_unreadable(error: Exception) -> None:
