@@ -20,9 +20,9 @@ MOST_BYTES = 192 * 2**20
 MOST_WASTE = 3
 #: Dividing a read of fewer bytes saves nothing.
 LEAST_BYTES = 2**20
-#: A warp is evaluated at this many points across, with steps between these many pixels, and is
+#: A warp is evaluated at this many points across, and at least at every so many pixels, and is
 #: interpolated in between.
-WARP_POINTS, WARP_STEPS = 192, (2, 16)
+WARP_POINTS, WIDEST_STEP = 192, 16
 
 Sampler = Callable[..., Array]
 """Resamples a part of the section into a block, given OpenCV's interpolation and border."""
@@ -136,7 +136,7 @@ def places(to_source: Callable[[Array], Array], block: Region, side: float) -> A
     side
         The pixels of the block along the stretch that the map's warp spans.
     """
-    step = int(np.clip(side / WARP_POINTS, *WARP_STEPS))
+    step = int(np.clip(side / WARP_POINTS, 1, WIDEST_STEP))
     # The lattice does not depend on the block, so that blocks meet without a seam.
     cells = [np.arange(axis.start // step - 1, axis.stop // step + 2) for axis in block]
     lattice = np.stack(np.meshgrid(*cells, indexing="ij"), axis=-1) * step + (step - 1) / 2
