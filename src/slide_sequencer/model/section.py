@@ -145,6 +145,11 @@ class Series:
         return common_channels(s.channels for s in readable if not colour or len(s.channels) > 1)
 
     @cached_property
+    def paths(self) -> frozenset[Path | None]:
+        """The `Section.path` of all sections."""
+        return frozenset(section.path for section in self.sections)
+
+    @cached_property
     def is_grouped(self) -> bool:
         """Whether some sections take their channels from several files."""
         return any(section.part.channels for section in self.sections)

@@ -150,7 +150,7 @@ def _folder() -> Path:
 
 def _key(series: Series) -> str:
     """Name a series so that it is known again after it has gained or lost a file."""
-    paths = sorted({s.path for s in series.sections if s.path}, key=lambda path: path.parts)
+    paths = sorted(filter(None, series.paths), key=lambda path: path.parts)
     if not paths:
         return ARRAYS + _digest("".join(sorted(section.content for section in series.sections)))
     [(folder, _)] = Counter(path.parent for path in paths).most_common(1)

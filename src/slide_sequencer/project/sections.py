@@ -47,10 +47,8 @@ def add_slides(result: Result, paths: Sequence[str | Path], *, work: Work | None
 
 def can_regroup(series: Series) -> bool:
     """Whether `regroup_channels` applies: whole files that are grouped, or might be."""
-    sections = series.sections
-    if not all(section.path for section in sections) or series.is_split:
-        return False
-    return series.is_grouped or any(section.path != sections[0].path for section in sections)
+    whole_files = None not in series.paths and not series.is_split
+    return whole_files and (series.is_grouped or len(series.paths) > 1)
 
 
 def regroup_channels(result: Result, *, work: Work | None = None) -> Result:

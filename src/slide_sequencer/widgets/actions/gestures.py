@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from slide_sequencer.model import Arrangement, Join, Result, SectionId, edits
+from slide_sequencer.model import Arrangement, Join, SectionId, edits
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.joins import Joins, counted
 
@@ -131,14 +131,9 @@ def insert_gap(project: Project) -> None:
 def set_stain(project: Project, indices: Collection[int], name: str) -> None:
     """Name the stain of some sections, in the spelling that the series has for it, if any."""
     name = " ".join(name.split())
-    name = next((known for known in stains(project.result) if known.lower() == name.lower()), name)
+    name = next((own for own in project.result.stain_names if own.lower() == name.lower()), name)
     label = f"{'Set' if name else 'Reset'} the stain of {named(project, indices)}"
     project.commit(label, edits.set_stain(project.arrangement, indices, name))
-
-
-def stains(result: Result) -> list[str]:
-    """Return the names of the stains in the stack, sorted."""
-    return sorted({result.stain(section) for section in result.arrangement.placed} - {""})
 
 
 def chosen_joins(project: Project, joins: Joins) -> list[Join]:

@@ -50,7 +50,7 @@ def stain(parent: QWidget, project: Project) -> None:
     box = QComboBox()
     box.setEditable(True)
     box.setCompleter(None)  # It would turn "H" into "H&E".
-    box.addItems(gestures.stains(result))
+    box.addItems(sorted(result.stain_names))
     box.setCurrentText(result.stain(edits.sections_at(result.arrangement, indices)[0]))
     box.lineEdit().setPlaceholderText("As the images show it")
     _prompt(

@@ -11,6 +11,7 @@ from slide_sequencer.model import Result, SectionId
 from slide_sequencer.project import Project
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.compare import CompareWidget
+from slide_sequencer.widgets.controller import controller_of
 from slide_sequencer.widgets.dialogs import plain_label
 from slide_sequencer.widgets.joins import Joins, counted
 from slide_sequencer.widgets.workbench import show_dock
@@ -50,7 +51,7 @@ class Report(QWidget):
         self._project = project
         if project is None:  # and the dock shows how to open one instead
             return
-        result, joins = project.result, Joins(project.result)
+        result, joins = project.result, controller_of(self._viewer).joins
         self.summary.setText("\n\n".join(_summary(result, joins)))
         self.review_button.setVisible(bool(result.run and joins.doubts))
         rows = list(_rows(result))
@@ -62,7 +63,7 @@ class Report(QWidget):
 
     def _review(self) -> None:
         if self._project:
-            self._project.go_to(Joins(self._project.result).doubts[0])
+            self._project.go_to(controller_of(self._viewer).joins.doubts[0])
             cast(CompareWidget, show_dock(self._viewer, "Compare")).pictures.set_large(True)
 
     def _select(self, item: QListWidgetItem) -> None:

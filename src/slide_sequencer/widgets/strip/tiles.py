@@ -33,7 +33,6 @@ class OrderModel(QAbstractListModel):
         self.result: Result | None = None
         self.names: dict[SectionId, str] = {}
         self._rows = 0
-        self._several_stains = False
 
     def show(self, result: Result | None) -> None:
         """Take a result. Rows are added or removed at the end, so that views keep their place."""
@@ -45,8 +44,6 @@ class OrderModel(QAbstractListModel):
         if result and not (self.result and self.result.series is result.series):
             self.names = short_names(result.series)
         self.result = result
-        stains = set(map(result.stain, result.arrangement.placed)) if result else ()
-        self._several_stains = len(stains) > 1
         if rows > self._rows:
             self.beginInsertRows(QModelIndex(), self._rows, rows - 1)
             self._rows = rows
@@ -58,8 +55,10 @@ class OrderModel(QAbstractListModel):
         return self.result.series.by_id[entry] if self.result and entry else None
 
     def stain(self, section: Section) -> str:
-        """Return the stain to show for a section: none, unless the series has several."""
-        return self.result.stain(section.id) if self.result and self._several_stains else ""
+        """Return the stain to show for a section: none, unless there are several, or the user's."""
+        result = self.result
+        telling = result and (len(result.stain_names) > 1 or result.arrangement.stains)
+        return result.stain(section.id) if result and telling else ""
 
     def rowCount(self, parent: QModelIndex | None = None) -> int:
         return 0 if parent is not None and parent.isValid() else self._rows
