@@ -1,12 +1,10 @@
 """Least squares along a series, in a time that is in proportion to its length."""
 
-import numpy as np
-
 from slide_sequencer.model import Array
 
 
 def solve_banded(bands: Array, forces: Array) -> Array:
-    """Solve many symmetric, positive definite, banded systems at once.
+    """Solve many symmetric, positive definite, banded systems at once, overwriting both arrays.
 
     SciPy solves one at a time, and takes longer to import than a short series takes to order.
 
@@ -18,17 +16,13 @@ def solve_banded(bands: Array, forces: Array) -> Array:
         The right-hand sides, which may be complex.
     """
     n, width = bands.shape[:2]
-    bands, values = (
-        np.concatenate([x, np.zeros((width, *x.shape[1:]), x.dtype)]) for x in (bands, forces)
-    )
-    for i in range(n):
-        row = bands[i]
-        factors = row[1:] / row[0]
-        for k in range(1, width):
+    reaches = [min(width, n - i) for i in range(n)]
+    for i, (row, reach) in enumerate(zip(bands, reaches, strict=True)):
+        factors = row[1:reach] / row[0]
+        for k in range(1, reach):
             bands[i + k, : width - k] -= factors[k - 1] * row[k:]
-        values[i + 1 : i + width] -= factors * values[i]
-    for i in reversed(range(n)):
-        values[i] = (values[i] - (bands[i, 1:] * values[i + 1 : i + width]).sum(axis=0)) / bands[
-            i, 0
-        ]
-    return values[:n]
+        forces[i + 1 : i + reach] -= factors * forces[i]
+    for i, reach in reversed(list(enumerate(reaches))):
+        forces[i] -= (bands[i, 1:reach] * forces[i + 1 : i + reach]).sum(axis=0)
+        forces[i] /= bands[i, 0]
+    return forces

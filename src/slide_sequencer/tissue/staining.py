@@ -127,13 +127,15 @@ def trend(positions: Array, values: Array) -> Array:
 
 def _local_lines(steps: Array, values: Array, width: float) -> tuple[Array, float]:
     """Return the fit at each step, and its mean squared error on values that are left out."""
-    away = (steps - steps[:, None]) / width
-    weights = np.exp(-0.5 * away**2) + 1e-9
-    first, second = (weights * away).sum(axis=1), (weights * away**2).sum(axis=1)
-    weights *= second[:, None] - away * first[:, None]
-    weights /= weights.sum(axis=1, keepdims=True)
-    fit = weights @ values
-    return fit, float(np.mean(((values - fit) / np.maximum(1 - weights.diagonal(), 1e-3)) ** 2))
+    fit, own = np.empty((2, len(steps)))
+    for some in np.array_split(np.arange(len(steps)), 1 + len(steps) ** 2 // 2**17):
+        away = (steps - steps[some, None]) / width
+        weights = np.exp(-0.5 * away**2) + 1e-9
+        first, second = (weights * away).sum(axis=1), (weights * away**2).sum(axis=1)
+        weights *= second[:, None] - away * first[:, None]
+        weights /= weights.sum(axis=1, keepdims=True)
+        fit[some], own[some] = weights @ values, weights[np.arange(len(some)), some]
+    return fit, float(np.mean(((values - fit) / np.maximum(1 - own, 1e-3)) ** 2))
 
 
 def _samples(image: Array, where: Array) -> Array:
