@@ -41,14 +41,15 @@ def find_ink(image: Array, darkness: Array) -> Array:
     solid = opened > max(opened.max() / 3, 0.01)
     if not solid.any() or solid.mean() > 0.9 or darkness.max() < 0.3:
         return np.zeros(darkness.shape, bool)
-    density = cv2.LUT(image, _DENSITY).reshape(image.shape)
-    density -= np.median(rim(density), axis=0)
-    tissue = density[solid][::3]
-    colour = np.median(tissue, axis=0)
+    # A row for each channel: NumPy is several times slower along a short last axis.
+    density = cv2.LUT(np.array(cv2.split(image)).reshape(-1, darkness.size), _DENSITY)
+    density -= np.median(_DENSITY[rim(image)], axis=0)[:, None]
+    tissue = density.take(np.flatnonzero(solid)[::3], axis=1)
+    colour = np.median(tissue, axis=1)
     colour /= np.linalg.norm(colour) + 1e-6
-    densest = max(1.6 * np.median(tissue @ colour), DENSEST_TISSUE * len(colour) ** 0.5)
-    rest = density - np.clip(density @ colour, 0, densest)[..., None] * colour
-    strangeness = np.sqrt(np.einsum("ijk,ijk->ij", rest, rest) / len(colour)) / FOREIGN_DENSITY
+    densest = max(1.6 * np.median(colour @ tissue), DENSEST_TISSUE * len(colour) ** 0.5)
+    rest = density - colour[:, None] * np.clip(colour @ density, 0, densest)
+    strangeness = np.sqrt((rest * rest).mean(axis=0)).reshape(darkness.shape) / FOREIGN_DENSITY
     foreign = strangeness > 1
     if not foreign.any():
         return foreign
@@ -59,8 +60,8 @@ def find_ink(image: Array, darkness: Array) -> Array:
     on_glass, length = (np.bincount(around[border & at], None, count) for at in (glass, True))
     # A strongly stained rim is only just foreign, and ink is so throughout.
     plainly, opaque = (
-        np.bincount(marks[foreign], np.where(test[foreign], 1, -1), count) > 0
-        for test in (strangeness > 1.5, density.max(axis=2) > OPAQUE_DENSITY)
+        np.bincount(marks[foreign], np.where(test[foreign.ravel()], 1, -1), count) > 0
+        for test in (strangeness.ravel() > 1.5, density.max(axis=0) > OPAQUE_DENSITY)
     )
     ink = plainly & (on_glass > np.where(opaque, ON_GLASS / 3, ON_GLASS) * length)
     ink[0] = False
