@@ -73,7 +73,7 @@ def run(parser: argparse.ArgumentParser, *experiments: Callable[..., Targets]) -
     """Run the experiments that the command line names, or all; exit 1 if a target is missed."""
     by_name = {experiment.__name__.replace("_", "-"): experiment for experiment in experiments}
     parser.epilog = "experiments:\n" + "\n".join(
-        f"  {name:14}{experiment.__doc__}" for name, experiment in by_name.items()
+        f"  {name:16}{experiment.__doc__}" for name, experiment in by_name.items()
     )
     args = parse(parser, list(by_name))
     possible = [n for n, e in by_name.items() if args.corpus or not hasattr(e, "needs_corpus")]

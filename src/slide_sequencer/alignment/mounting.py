@@ -38,6 +38,8 @@ HALF_TRUST, TRUST_POWER = 0.45, 6
 LOCAL = 2
 #: A variance that holds a section in place, in squared cells.
 HELD = 1e-9
+#: About this many displacements are filtered at once, each in about 150 bytes.
+MOST_VALUES = 2**20
 
 
 class Links(NamedTuple):
@@ -80,7 +82,10 @@ def distortions(links: Links, stiffness: float, held: Array) -> Array:
     def filtered(values: Array, weights: Array, doubt: Array, held: Array) -> Array:
         joins = len(held) - 1
         variances = _variances(values[:joins], (weights / (1 + doubt))[:joins]) * (softness, 1, 1)
-        return _filter(ends, values, doubt, variances, held)
+        count = min(1 + values.size // MOST_VALUES, values.shape[1])
+        held = np.broadcast_to(held, (len(held), *values.shape[1:]))
+        parts = zip(*(np.array_split(x, count, axis=1) for x in (values, doubt, held)), strict=True)
+        return np.hstack([_filter(ends, *part, variances).astype(values.dtype) for part in parts])
 
     found = np.zeros((len(held), *NODES.shape), "c8")
     shapes, amounts = _affine(shifts, smooth(tissue.mean(axis=0), 2))
@@ -115,9 +120,8 @@ def _affine(shifts: Array, weight: Array) -> tuple[Array, Array]:
     shapes = np.array([ones, 1j * ones, 1j * around, around, around.conj(), 1j * around.conj()])
     weighed = shapes.conj() * weight
     overlaps, amounts = weighed @ shapes.T, weighed @ shifts.reshape(len(shifts), -1).T
-    return shapes.reshape(6, *NODES.shape), np.linalg.solve(overlaps.real, amounts.real).T.astype(
-        "f4"
-    )
+    amounts = np.linalg.solve(overlaps.real, amounts.real).T
+    return shapes.reshape(6, *NODES.shape), amounts.astype("f4")
 
 
 def _variances(values: Array, weights: Array) -> Array:
@@ -137,14 +141,12 @@ def _variances(values: Array, weights: Array) -> Array:
     return found * (1, 1, NOISE)
 
 
-def _filter(ends: Array, values: Array, doubt: Array, variances: Array, held: Array) -> Array:
+def _filter(ends: Array, values: Array, doubt: Array, held: Array, variances: Array) -> Array:
     """Return the likeliest distortion of each section, for each column of `values` by itself."""
     distortion, motion, noise = variances
     joins, lags = len(held) - 1, ends[:, 1] - ends[:, 0]
     # The unknowns are each section's distortion and each join's motion, in turn.
-    bands = np.zeros(
-        (2 * joins + 1, 2 * lags.max() + 1, *np.broadcast_shapes(doubt.shape[1:], held.shape[1:]))
-    )
+    bands = np.zeros((2 * joins + 1, 2 * lags.max() + 1, *values.shape[1:]))
     forces = np.zeros((2 * joins + 1, *values.shape[1:]), np.result_type(values, float))
     pull = 1 / (motion * (1 - STEADY**2))
     bands[::2, 0], bands[1::2, 0] = 1 / np.where(held, HELD, distortion), 1 / motion
