@@ -1,15 +1,19 @@
 """What a new user does, through the controls that they find."""
 
+import time
 from dataclasses import replace
 
 import pandas as pd
+import platformdirs
 import pytest
 import tifffile
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QDoubleSpinBox
 
 import slide_sequencer
+from slide_sequencer.alignment import linking
 from slide_sequencer.widgets import carrying, dialogs
+from slide_sequencer.widgets.assessor import PAUSE
 from slide_sequencer.widgets.export import ExportWidget
 from slide_sequencer.widgets.strip import StripWidget
 
@@ -88,3 +92,44 @@ def test_counted_cells_are_mapped_aligned_and_in_micrometres(
     table = pd.read_csv(tmp_path / "cells_in_stack.csv")
     pd.testing.assert_frame_equal(table, pd.read_csv(expected))
     assert table["z_um"].tolist() == [5, 15]
+
+
+def test_a_stack_stays_in_the_frame_of_cells_that_were_mapped_in_3d(
+    viewer, two_stains, monkeypatch, tmp_path
+):
+    (cells := tmp_path / "cells.csv").write_text("file,x,y\ns1.png,40,60\n")
+    monkeypatch.setattr(dialogs, "choose_files", lambda *_: [cells])
+    monkeypatch.setattr(dialogs, "choose_new_file", lambda parent, title, start: start)
+    viewer.dims.ndisplay = 3
+    carrying.map_into_stack(viewer)
+    viewer.dims.ndisplay = 2
+    assert two_stains.result.settings.aligned
+
+
+def test_an_export_right_after_choosing_elastic_measures_each_join_once(
+    two_stains, dock, settle, monkeypatch, tmp_path
+):
+    measured, measure = [], linking.measure_flows
+
+    def slowly(pairs):
+        measured.extend((pair[0].key, pair[1].key) for pair in pairs)
+        time.sleep(3 * PAUSE / 1000)  # so that the viewer's own fit would start meanwhile
+        return measure(pairs)
+
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda name, **_: tmp_path / name)
+    monkeypatch.setattr(linking, "measure_flows", slowly)
+    widget = dock(ExportWidget)
+    settle()
+    widget.aligned.setCurrentText("Elastic")
+    widget.export_button.click()
+    settle()
+    assert len(measured) == len(set(measured)) >= 4
+    assert two_stains.result.is_fitted
+    assert (tmp_path / "brain_ordered.ome.tif").exists()
+
+
+def test_a_dialog_belongs_to_the_window_while_that_is_not_active(project, dock, monkeypatch):
+    strip = dock(StripWidget, "bottom")
+    strip.viewer.show()
+    monkeypatch.setattr(QApplication, "activeWindow", lambda: None)
+    assert dialogs.window() is strip.window()

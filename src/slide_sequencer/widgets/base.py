@@ -69,7 +69,7 @@ class ProjectWidget(QWidget):
         self.controller.result_changed.connect(self.on_result)
         self.controller.current_changed.connect(self.on_current)
         self.controller.selection_changed.connect(self.on_selection)
-        self.job.edit_started.connect(self.controller.assessor.wait_for)
+        self.job.measuring.connect(self.controller.assessor.wait_for)
         self.controller.attend()
         self._switch()
 

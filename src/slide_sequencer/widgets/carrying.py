@@ -6,7 +6,6 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from napari import Viewer
-from qtpy.QtWidgets import QApplication
 
 from slide_sequencer import api
 from slide_sequencer.model import Cancelled, InputError
@@ -65,6 +64,8 @@ def _map(viewer: Viewer, title: str, *, inverse: bool) -> None:
         return
     if not inverse:
         _settle_frame(project)
+    if project.result.settings.aligned and (view := controller_of(viewer).tracker.view):
+        view.figure.keep_aligned()  # Or a stack that is exported later would not match the table.
     first, ending = paths[0], "_in_sections" if inverse else "_in_stack"
     if is_table(first):
         start, title = first.with_name(f"{first.stem}{ending}.csv"), "Save the mapped points"
@@ -72,7 +73,7 @@ def _map(viewer: Viewer, title: str, *, inverse: bool) -> None:
         whole = first.parent if len(paths) > 1 else first
         start = whole.with_name(f"{whole.stem}{ending}{'' if inverse else '.geojson'}")
         title = "Name a folder for the outlines" + ("" if inverse else ", or one .geojson file")
-    if out := dialogs.choose_new_file(QApplication.activeWindow(), title, start):
+    if out := dialogs.choose_new_file(dialogs.window(), title, start):
         result = project.result
         done = wait_for(
             "Mapping", lambda w: api.map(result, paths, out, inverse=inverse, progress=w.progress)
@@ -83,7 +84,7 @@ def _map(viewer: Viewer, title: str, *, inverse: bool) -> None:
 
 def _settle_frame(project: Project) -> None:
     """Ask for what a table in 3-D needs and the stack still lacks: alignment, and lengths."""
-    window = QApplication.activeWindow()
+    window = dialogs.window()
     if not project.result.settings.aligned:
         question = (
             "Aligned is off, so the points of one section would not line up with those of the "
@@ -101,9 +102,9 @@ def _settle_frame(project: Project) -> None:
 def _choose(viewer: Viewer, title: str) -> list[Path]:
     """Ask for files, starting at the last that was shown on this series."""
     start = _last_shown.get(commands.active(viewer)) or commands.near(viewer)
-    return dialogs.choose_files(QApplication.activeWindow(), title, start, MARKS)
+    return dialogs.choose_files(dialogs.window(), title, start, MARKS)
 
 
 def _tell(notes: list[str]) -> None:
     if notes:
-        dialogs.inform(QApplication.activeWindow(), notes)
+        dialogs.inform(dialogs.window(), notes)

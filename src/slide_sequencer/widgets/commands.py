@@ -9,7 +9,6 @@ from typing import ParamSpec
 
 from napari import Viewer
 from napari.layers import Image, Layer
-from qtpy.QtWidgets import QApplication
 
 from slide_sequencer.model import Cancelled, InputError, Result, Work
 from slide_sequencer.ordering import assess
@@ -50,21 +49,21 @@ def gesture(function: Callable[P, object]) -> Callable[P, None]:
 def open_folder(viewer: Viewer) -> None:
     """Ask for a folder of sections and open it."""
     title = "Open a folder of sections"
-    if folder := dialogs.choose_folder(QApplication.activeWindow(), title, near(viewer)):
+    if folder := dialogs.choose_folder(dialogs.window(), title, near(viewer)):
         open_paths(viewer, [folder])
 
 
 def open_images(viewer: Viewer) -> None:
     """Ask for image files and open them as one series."""
     title = "Open sections, or a stack"
-    if files := dialogs.choose_files(QApplication.activeWindow(), title, near(viewer), IMAGES):
+    if files := dialogs.choose_files(dialogs.window(), title, near(viewer), IMAGES):
         open_paths(viewer, files)
 
 
 def open_project(viewer: Viewer) -> None:
     """Ask for a project file or an order table and open it."""
     title = "Open a project or an order table"
-    for file in dialogs.choose_files(QApplication.activeWindow(), title, near(viewer), WORK):
+    for file in dialogs.choose_files(dialogs.window(), title, near(viewer), WORK):
         open_paths(viewer, [file])
 
 
@@ -88,7 +87,7 @@ def is_one_series(viewer: Viewer, several: SeveralSeries) -> bool:
         f"series: {listing(several.folders)}.\n\nIs each a specimen of its own?"
     )
     each, together = "Each is a series", "All are one series"
-    answer = dialogs.choose(QApplication.activeWindow(), question, each, together)
+    answer = dialogs.choose(dialogs.window(), question, each, together)
     if answer == each:
         from slide_sequencer.widgets.study import open_study
 
@@ -101,7 +100,7 @@ def open_study_folder(viewer: Viewer) -> None:
     from slide_sequencer.widgets.study import open_study
 
     title = "Open a study: a folder with a subfolder for each series"
-    if folder := dialogs.choose_folder(QApplication.activeWindow(), title, near(viewer)):
+    if folder := dialogs.choose_folder(dialogs.window(), title, near(viewer)):
         open_study(viewer, folder)
 
 
@@ -123,7 +122,7 @@ def save(viewer: Viewer) -> None:
 @gesture
 def save_as(viewer: Viewer) -> None:
     """Ask for a file and save the project there."""
-    project, parent = active(viewer), QApplication.activeWindow()
+    project, parent = active(viewer), dialogs.window()
     name = Path(project.result.name + PROJECT_SUFFIX).name
     start = project.path or (near(viewer) or Path.home()) / name
     if chosen := dialogs.choose_new_file(parent, "Save the project", start, PROJECTS):
@@ -138,7 +137,7 @@ def save_as(viewer: Viewer) -> None:
 def add_slides(viewer: Viewer) -> None:
     """Ask for late-found slides, and put them at their best places."""
     project = active(viewer)
-    files = dialogs.choose_files(QApplication.activeWindow(), "Add slides", near(viewer), IMAGES)
+    files = dialogs.choose_files(dialogs.window(), "Add slides", near(viewer), IMAGES)
     if files:
         before = project.result.series.by_id
         _edit(project, "Add slides", lambda r, work: sections.add_slides(r, files, work=work))
@@ -148,21 +147,11 @@ def add_slides(viewer: Viewer) -> None:
             dialogs.notify(f"Added at position {', '.join(str(index + 1) for index in new)}.")
 
 
-def is_grouped(project: Project) -> bool:
-    """Whether `regroup_channels` would ungroup."""
-    return project.result.series.is_grouped
-
-
-def can_regroup(project: Project) -> bool:
-    """Whether `regroup_channels` applies."""
-    return sections.can_regroup(project.result.series)
-
-
 @gesture
 def regroup_channels(viewer: Viewer) -> None:
     """Make a section of each channel's file, or group such files again."""
     project = active(viewer)
-    label = "Ungroup channels" if is_grouped(project) else "Group channels"
+    label = "Ungroup channels" if project.result.series.is_grouped else "Group channels"
     _edit(project, label, lambda result, work: sections.regroup_channels(result, work=work))
 
 
@@ -174,7 +163,7 @@ def restore_autosave(viewer: Viewer) -> None:
     if not found:
         raise InputError("There is no unsaved work to restore.")
     question = f"Restore the work on “{found[0].name}” from {when(found[0])}?"
-    if dialogs.ask(QApplication.activeWindow(), question, "Restore"):
+    if dialogs.ask(dialogs.window(), question, "Restore"):
         restore(viewer, found[0])
 
 
@@ -202,7 +191,7 @@ def restore(viewer: Viewer, kept: KeptWork) -> None:
 def discard(viewer: Viewer, kept: KeptWork) -> None:
     """Delete unsaved work, after asking."""
     question = f"Delete the unsaved work on “{kept.name}” from {when(kept)}?"
-    if dialogs.ask(QApplication.activeWindow(), question, "Delete"):
+    if dialogs.ask(dialogs.window(), question, "Delete"):
         kept.path.unlink(missing_ok=True)
         controller_of(viewer).notes_changed.emit()
 
@@ -247,7 +236,7 @@ def open_with(viewer: Viewer, make: Callable[[Work], Project]) -> Project:
 
 def _open_elsewhere(viewer: Viewer, path: Path, error: ImagesNotFound) -> Project:
     """Open a project file whose images are not where it says: they are open, or have moved."""
-    project, parent = controller_of(viewer).project, QApplication.activeWindow()
+    project, parent = controller_of(viewer).project, dialogs.window()
     if project and not near(viewer):
         with suppress(ImagesNotFound):
             _lay_on(viewer, project, path)
@@ -287,25 +276,31 @@ def keep_drawings(viewer: Viewer, project: Project) -> None:
             return
 
 
+def save_with(project: Project, path: Path, write: Callable[[Result], object]) -> Result:
+    """Have a project written to `path` behind a dialog, and return what was written."""
+    start = project.result
+
+    def score_and_write(work: Work) -> Result:
+        result = start.without_stale()
+        if start.is_stale:  # Only what the last edits changed is measured.
+            with suppress(InputError):  # The edits are kept although an image has gone.
+                result = assess(start, work=work)
+        write(result)
+        return result
+
+    saved = wait_for(f"Saving {path.name}", score_and_write)
+    project.mark_saved(start, path)
+    if start.is_stale and saved.is_assessed:
+        project.take_scores(start, saved)
+    return saved
+
+
 @gesture
 def _save(viewer: Viewer, path: Path) -> None:
     project, tracker = active(viewer), controller_of(viewer).tracker
     keep_drawings(viewer, project)
-    start = project.result
-
-    def write(work: Work) -> Result:
-        result = start
-        if start.is_stale:  # Only what the last edits changed is measured.
-            with suppress(InputError):
-                result = assess(start, work=work)
-        write_project(result, path)
-        return result
-
-    saved = wait_for("Saving", write)
-    project.mark_saved(start, path)
+    save_with(project, path, lambda result: write_project(result, path))
     remember(path)
-    if saved is not start:
-        project.take_scores(start, saved)
     if names := ", ".join(f"“{layer.name}”" for layer in tracker.unsaved_layers):
         dialogs.warn(
             f"Saved {path.name}, without {names}: only what is drawn on the stack's own planes "

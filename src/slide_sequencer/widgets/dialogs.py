@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QLabel, QMessageBox, QWidget
+from qtpy.QtWidgets import QApplication, QFileDialog, QLabel, QMainWindow, QMessageBox, QWidget
 
 from slide_sequencer.model import InputError
 from slide_sequencer.plugin.messages import notify, show_failure, warn
@@ -19,12 +19,19 @@ __all__ = [
     "plain_label",
     "report",
     "warn",
+    "window",
 ]
 
 
 #: A message lists no more notes than this; the rest are under its details.
 MOST_NOTES = 6
 _shown: set[QMessageBox] = set()
+
+
+def window() -> QWidget | None:
+    """Return the parent for a dialog. Just after another has closed, no window is active."""
+    shown = (w for w in QApplication.topLevelWidgets() if isinstance(w, QMainWindow))
+    return QApplication.activeWindow() or next(filter(QWidget.isVisible, shown), None)
 
 
 def report(error: Exception) -> None:

@@ -8,6 +8,7 @@ from napari import Viewer
 from qtpy.QtWidgets import QFrame, QVBoxLayout, QWidget
 
 from slide_sequencer.plugin.io import SAMPLE_NAME
+from slide_sequencer.project.sections import can_regroup
 from slide_sequencer.widgets import commands
 from slide_sequencer.widgets.buttons import button
 from slide_sequencer.widgets.controller import Controller, controller_of
@@ -91,5 +92,5 @@ def _notes(viewer: Viewer, controller: Controller) -> Iterator[_Note]:
         yield _Note(tracker.problem, tracker.problem)
     if notices := project.result.series.notices:
         ungroup = "Ungroup", "Make each file a section", partial(commands.regroup_channels, viewer)
-        grouped = commands.is_grouped(project) and commands.can_regroup(project)
+        grouped = project.result.series.is_grouped and can_regroup(project.result.series)
         yield _Note((id(project), notices), "\n".join(notices), (ungroup,) if grouped else ())

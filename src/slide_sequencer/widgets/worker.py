@@ -117,7 +117,7 @@ def wait_for(label: str, function: Callable[[Work], T]) -> T:
     Cancelled
         If the user cancels.
     """
-    dialog = QProgressDialog(label, "Cancel", 0, 0, QApplication.activeWindow())
+    dialog = QProgressDialog(label, "Cancel", 0, 0, dialogs.window())
     dialog.setWindowTitle("Slide Sequencer")
     dialog.setLabel(dialogs.plain_label(label))
     dialog.setAutoReset(False)
@@ -249,14 +249,14 @@ class JobBar(QWidget):
 
     Attributes
     ----------
-    edit_started
-        Emitted with the `Task` of each `edit`.
+    measuring
+        Emitted with a `Task`, such as that of an `edit`, that measures what the scoring does.
     edit_dropped
         Emitted with the message to the user when the outcome of an `edit` is dropped.
     """
 
     busy_changed = Signal(bool)
-    edit_started = Signal(object)
+    measuring = Signal(object)
     edit_dropped = Signal(str)
 
     def __init__(self, parent: QWidget | None = None) -> None:
@@ -283,14 +283,18 @@ class JobBar(QWidget):
         function: Callable[[Work], T],
         on_done: Callable[[T], object],
         on_error: Callable[[Exception], object] = dialogs.report,
+        *,
+        measures: bool = False,
     ) -> None:
-        """Run a job as `Task` does, unless one is running."""
+        """Run a job as `Task` does, unless one is running; `measures` emits `measuring`."""
         if self.busy:
             dialogs.notify(f"{label} has to wait: other work is still running.")
             return
         task = Task(self, function, on_done, on_error)
         _Activity(task)
         self.watch(label, task)
+        if measures:
+            self.measuring.emit(task)
 
     def watch(self, label: str, task: Task) -> None:
         """Show a task that has been started, in place of any other."""
@@ -326,10 +330,7 @@ class JobBar(QWidget):
             elif on_done:
                 on_done(project.result)
 
-        was_busy = self.busy
-        self.start(label, lambda work: function(start, work), commit)
-        if not was_busy:
-            self.edit_started.emit(self._task)
+        self.start(label, lambda work: function(start, work), commit, measures=True)
 
     def cancel(self) -> None:
         """Stop the running job."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from slide_sequencer.plugin.figure import Sight
+from slide_sequencer.project.sections import can_regroup
 from slide_sequencer.widgets import carrying, commands, manual
 from slide_sequencer.widgets.actions import figure, gestures, prompts
 from slide_sequencer.widgets.actions.gestures import chosen
@@ -140,8 +141,8 @@ MENUS: dict[str, list[list[Action]]] = {
                      "Place late-found slides without disturbing the rest"),
             _command("regroup_channels", "Group channel files",
                      "Whether files that differ only in their channel are one section",
-                     enabled=lambda d: commands.can_regroup(d.project),
-                     checked=lambda d: commands.is_grouped(d.project)),
+                     enabled=lambda d: can_regroup(d.project.result.series),
+                     checked=lambda d: d.project.result.series.is_grouped),
             Action("calibrate", "Thickness and pixel size…",
                    "Set the section thickness, the sampling interval and the pixel size",
                    lambda d: prompts.calibration(d, d.project)),

@@ -8,15 +8,12 @@ from typing import Any
 
 from napari import Viewer
 from qtpy.QtCore import QLocale
-from qtpy.QtWidgets import (
-    QFileDialog,
-    QLineEdit,
-    QVBoxLayout,
-)
+from qtpy.QtWidgets import QFileDialog, QLineEdit, QVBoxLayout
 from superqt.utils import signals_blocked
 
 from slide_sequencer.exports import FORMATS, Export
 from slide_sequencer.model import InputError, Result, Series, Work
+from slide_sequencer.ordering import up_to_date
 from slide_sequencer.widgets import dialogs
 from slide_sequencer.widgets.actions import gestures
 from slide_sequencer.widgets.base import ProjectWidget
@@ -276,7 +273,15 @@ class ExportWidget(ProjectWidget):
                 "\n".join(["✓ Written:", *(p.name for p in paths), *_notes(export)])
             )
 
-        self.job.start("Exporting", lambda w: export.write(overwrite=bool(taken), work=w), done)
+        def write(_: object = None) -> None:
+            self.job.start("Exporting", lambda w: export.write(overwrite=bool(taken), work=w), done)
+
+        result = export.result
+        if result.settings.warped and not result.is_fitted:
+            # Or the export and the viewer would each measure every join, side by side.
+            self.job.start("Aligning", lambda w: up_to_date(result, work=w), write, measures=True)
+        else:
+            write()
 
 
 def _file_name(text: str) -> str:

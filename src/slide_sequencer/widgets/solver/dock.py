@@ -102,7 +102,7 @@ class SolverWidget(ProjectWidget):
         self.job.busy_changed.connect(self.run_button.setDisabled)
         self.job.busy_changed.connect(self.check_button.setDisabled)
         self.job.busy_changed.connect(self.compare_button.setDisabled)
-        self.job.edit_started.connect(self.warning.hide)
+        self.job.measuring.connect(self.warning.hide)
         self.job.edit_dropped.connect(self.warning.setText)
         self.job.edit_dropped.connect(self.warning.show)
         self.follow()

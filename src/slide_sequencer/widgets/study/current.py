@@ -1,19 +1,16 @@
 """The one series of a study that is in the viewer."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 from napari import Viewer
 
-from slide_sequencer.model import InputError, Result, Work
-from slide_sequencer.ordering import assess
+from slide_sequencer.model import Work
 from slide_sequencer.plugin.tracker import Tracker
 from slide_sequencer.project import Project
 from slide_sequencer.study import Member
 from slide_sequencer.study.running import calibrated
 from slide_sequencer.widgets import commands
 from slide_sequencer.widgets.controller import controller_of
-from slide_sequencer.widgets.worker import wait_for
 
 
 class OpenSeries:
@@ -55,23 +52,9 @@ class OpenSeries:
     def keep(self) -> None:
         """Write its project file and its table, if there is anything new."""
         commands.keep_drawings(self._viewer, self.project)
-        if not self.has_news:
-            return
-        start = self.project.result
-
-        def write(work: Work) -> Result:
-            result = start.without_stale()
-            if start.is_stale:
-                with suppress(InputError):  # The edits are kept although an image has gone.
-                    result = assess(start, work=work)
-            self.member.save(result)
-            return result
-
-        saved = wait_for(f"Saving {self.member.name}", write)
-        self.project.mark_saved(start, self.member.project)
-        self.was_ordered, self._saved_alone = self.member.is_ordered(saved), False
-        if start.is_stale and saved.is_assessed:
-            self.project.take_scores(start, saved)
+        if self.has_news:
+            saved = commands.save_with(self.project, self.member.project, self.member.save)
+            self.was_ordered, self._saved_alone = self.member.is_ordered(saved), False
 
     def close(self) -> None:
         """Keep its work, and take its layers from the viewer."""

@@ -8,12 +8,7 @@ from typing import Any
 
 from napari import Viewer
 from qtpy.QtCore import Qt, Signal
-from qtpy.QtWidgets import (
-    QLineEdit,
-    QMainWindow,
-    QVBoxLayout,
-    QWidget,
-)
+from qtpy.QtWidgets import QLineEdit, QMainWindow, QVBoxLayout, QWidget
 from superqt.utils import signals_blocked
 
 from slide_sequencer.model import Work
