@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import slide_sequencer
-from slide_sequencer.model import MaskEdit, Result, edits
+from slide_sequencer.model import MaskEdit, Placement, Pose, Result, edits
 from slide_sequencer.readers import read_series, uncrop
 from slide_sequencer.readers.split import (
     find_regions,
@@ -88,6 +88,18 @@ def test_recutting_one_slide_keeps_the_work_on_the_others(folder):
     assert [str(s.part) for s in result.sections[4:6]] == ["xywh=0,0,768,384", "xywh=0,384,768,384"]
     assert list(result.arrangement.masks) == [order[1]]
     assert [s.name for s in split_result(result, {}).sections] == ["c.png", "b.png", "a.png"]
+
+
+@pytest.mark.parametrize(("index", "stays"), [(0, True), (4, False)])
+def test_hand_alignment_goes_with_a_section_that_is_cut_anew(folder, index, stays):
+    series, _ = split_series(read_series(folder))
+    start, regions = Result.as_read(series), regions_of(series)
+    marked = edits.add_landmark(start, (index, (5, 5)), (index + 1, (5, 5)))
+    placements = {marked.order[index + 1]: Placement(Pose(10))}
+    start = start.edited(replace(edits.lock(marked, index), placements=placements))
+    regions[uncrop(series.sections[4])[0].id] = [box(0, 0, 768, 384), box(0, 384, 768, 768)]
+    after = split_result(start, regions).arrangement
+    assert list(map(bool, (after.placements, after.landmarks, after.reference))) == [stays] * 3
 
 
 def test_the_sections_of_a_slide_set_aside_stay_aside(folder):

@@ -151,6 +151,9 @@ def split_result(
         hand_poses={s: pose for s, pose in old.hand_poses.items() if s in series.by_id},
         masks={s: edit for s, edit in old.masks.items() if s in series.by_id},
         stains={s: stain for s, stain in stains.items() if stain and s in series.by_id},
+        placements={s: each for s, each in old.placements.items() if s in series.by_id},
+        landmarks=tuple(each for each in old.landmarks if series.by_id.keys() >= {*each.sections}),
+        reference=old.reference if any(map(old.is_locked, series.by_id)) else None,
     )
     arrangement = with_order(arrangement, order)
     if series.by_id == result.series.by_id:
