@@ -104,6 +104,19 @@ def test_a_failure_is_reported_once(project, monkeypatch, tmp_path):
     assert len(errors) == 1
 
 
+def test_a_failure_after_a_recovery_is_reported_too(project, monkeypatch):
+    def full(*_, **__):
+        raise OSError("the disk is full")
+
+    errors = []
+    autosave = Autosave(project, errors.append)
+    for write in (full, module.write_project, full):
+        monkeypatch.setattr(module, "write_project", write)
+        project.commit("Gap", edits.insert_gap(project.arrangement, 0))
+        autosave.flush()
+    assert len(errors) == 2
+
+
 def test_only_the_newest_work_is_kept(project, monkeypatch):
     monkeypatch.setattr(module, "MOST_FOR_A_SERIES", 2)
     monkeypatch.setattr(module, "MOST_FILES", 3)

@@ -103,6 +103,7 @@ class Autosave:
                 write_project(result, self.path, quick=True)
                 if first:
                     _prune()
+                self._failed = False
         except Exception as error:  # No one else would hear that the work is not being kept.
             if result is not None and not self._failed:
                 self._failed = True
