@@ -61,6 +61,17 @@ def test_a_series_without_poses_is_aligned_for_the_export(folder, tmp_path):
     assert tifffile.imread(done.out).shape == slide_sequencer.Stack(again).shape
 
 
+@pytest.mark.parametrize(
+    ("option", "value", "cause"),
+    [("interval", 2.5, "a whole number"), ("pixel_size", 0, "above 0")],
+)
+def test_a_calibration_that_could_not_be_read_back_is_refused(
+    folder, tmp_path, option, value, cause
+):
+    with pytest.raises(slide_sequencer.InputError, match=f"is {value}; it must be {cause}"):
+        slide_sequencer.export(folder, tmp_path / "x.ome.tif", **{option: value})
+
+
 def test_a_channel_is_chosen_by_name(sample):
     assert slide_sequencer.order(sample[0][:3], channel="Green").settings.channel == 1
     with pytest.raises(slide_sequencer.InputError, match="red, green, blue"):

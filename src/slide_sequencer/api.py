@@ -133,7 +133,7 @@ def order(
 
     result = open(source, together=together, executor=executor, progress=progress)
     if channel is not None:
-        result = _with_settings(result, channel=_channel_index(result, channel))
+        result = result.with_settings(channel=_channel_index(result, channel))
     work = Work(executor, progress)
     return solve(result, solver, parameters, seed=seed, from_current=from_current, work=work)
 
@@ -215,7 +215,7 @@ def export(
     """
     result = open(source, executor=executor, progress=progress)
     result = _framed(result, align, elastic, stiffness, pixel_size, spacing, interval)
-    result = _with_settings(result, labels=labels)
+    result = result.with_settings(labels=labels)
     if align is None and not result.settings.aligned and choose_format(Path(out), format) == "mesh":
         result = replace(result, settings=result.settings.aligned_as(True, None))
     checked = exports.Export(
@@ -383,22 +383,15 @@ def _framed(
     interval: int | None,
 ) -> Result:
     """Return a result with the settings that decide where its sections lie in the stack."""
-    for name, value in (("pixel size", pixel_size), ("spacing", spacing), ("interval", interval)):
-        if value is not None and not 1e-6 <= value <= 1e6:
-            raise InputError(f"The {name} is {value}; it must be above 0 and at most a million.")
+    saving.check_sizes(pixel_size=pixel_size, spacing=spacing, interval=interval)
     least, most = STIFFNESS_RANGE
     if stiffness is not None and not least <= stiffness <= most:
         raise InputError(f"The stiffness is {stiffness}; it must be from {least:g} to {most:g}.")
     result = replace(result, settings=result.settings.aligned_as(align, elastic))
-    result = _with_settings(result, stiffness=stiffness, pixel_size=pixel_size, interval=interval)
+    result = result.with_settings(stiffness=stiffness, pixel_size=pixel_size, interval=interval)
     if spacing is not None:
-        result = _with_settings(result, thickness=spacing / result.settings.interval)
+        result = result.with_settings(thickness=spacing / result.settings.interval)
     return result
-
-
-def _with_settings(result: Result, **changes: Any) -> Result:
-    given = {name: value for name, value in changes.items() if value is not None}
-    return replace(result, settings=replace(result.settings, **given))
 
 
 def _channel_index(result: Result, channel: int | str) -> int:

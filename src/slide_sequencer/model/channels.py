@@ -28,15 +28,15 @@ def common_channels(kinds: Iterable[Sequence[Channel]]) -> tuple[Channel, ...]:
     common: dict[tuple[str, int], Channel] = {}
     for own in sorted(distinct, key=lambda own: (_are_unnamed(own), -len(own))):
         if not (_are_unnamed(own) and len(own) == len(common)):
-            for key, channel in zip(_keys(own), own, strict=True):
+            for key, channel in zip(channel_keys(own), own, strict=True):
                 common.setdefault(key, channel)
     return tuple(common.values())
 
 
 def channel_places(own: Sequence[Channel], common: Sequence[Channel]) -> list[int | None]:
     """Return where each of a section's channels lies among `common_channels`, if it does."""
-    places = {key: place for place, key in enumerate(_keys(common))}
-    found = [places.get(key) for key in _keys(own)]
+    places = {key: place for place, key in enumerate(channel_keys(common))}
+    found = [places.get(key) for key in channel_keys(own)]
     return list(range(len(own))) if None in found and _are_unnamed(own) else found
 
 
@@ -44,7 +44,7 @@ def _are_unnamed(channels: Sequence[Channel]) -> bool:
     return all(channel.name == unnamed(index) for index, channel in enumerate(channels))
 
 
-def _keys(channels: Sequence[Channel]) -> list[tuple[str, int]]:
+def channel_keys(channels: Sequence[Channel]) -> list[tuple[str, int]]:
     """Tell apart channels that share a name, as DAPI does in each round of staining."""
     seen: Counter[str] = Counter()
     keys = []

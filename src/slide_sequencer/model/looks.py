@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from slide_sequencer.model.channels import Channel
+from slide_sequencer.model.channels import Channel, channel_keys
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,7 @@ class Look:
 
 def look_keys(channels: Sequence[Channel]) -> list[str]:
     """Return the key of each channel's look: its name in the files, numbered if it repeats."""
-    names = [channel.name.casefold() for channel in channels]
-    return [f"{name} #{names[:place].count(name) + 1}" for place, name in enumerate(names)]
+    return [f"{name} #{number}" for name, number in channel_keys(channels)]
 
 
 def with_looks(

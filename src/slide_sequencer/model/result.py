@@ -242,6 +242,11 @@ class Result:
         found = self.fit and (self.fit.inputs, self.fit.stiffness)
         return self.is_assessed and found == (self.inputs, self.settings.stiffness)
 
+    def with_settings(self, **changes: Any) -> "Result":
+        """Return the result with other `Settings`; None leaves one as it is."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        return replace(self, settings=replace(self.settings, **given))
+
     def without_stale(self) -> "Result":
         """Return the result without those of its scores, poses and warps that are stale."""
         if self.is_stale:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from slide_sequencer.model import Arrangement, InputError, Result, Section, SectionId, Series, Work
+from slide_sequencer.model import Arrangement, InputError, Result, SectionId, Series, Work
 from slide_sequencer.model.edits import with_order
 from slide_sequencer.ordering import place
 from slide_sequencer.readers import add_sections, read_series, source_files
+from slide_sequencer.readers.channels import source_images
 
 
 def add_slides(result: Result, paths: Sequence[str | Path], *, work: Work | None = None) -> Result:
@@ -66,13 +67,13 @@ def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
         raise InputError("The names of these files show no channels to group.")
     series = replace(series, folders=old.folders)
 
-    new_of = {image: section.id for section in series.sections for image in _images(section)}
+    new_of = {image: section.id for section in series.sections for image in source_images(section)}
     aside = dict(Arrangement.as_read(series).aside)
     order: list[SectionId | None] = []
     seen = set(aside)
 
     def successors(section: SectionId) -> list[SectionId]:
-        found = dict.fromkeys(new_of[i] for i in _images(old.by_id[section]) if i in new_of)
+        found = dict.fromkeys(new_of[i] for i in source_images(old.by_id[section]) if i in new_of)
         fresh = [successor for successor in found if successor not in seen]
         seen.update(fresh)
         return fresh
@@ -86,8 +87,3 @@ def regroup_channels(result: Result, *, work: Work | None = None) -> Result:
     order += [section.id for section in series.sections if section.id not in seen]
     regrouped = with_order(Arrangement((), aside, orientation=arrangement.orientation), order)
     return Result(series, regrouped, replace(result.settings, channel=None))
-
-
-def _images(section: Section) -> list[tuple[object, ...]]:
-    """Name the images that a section is made of, however they are grouped."""
-    return [(file, section.part.scene, section.part.frame) for file in source_files(section)]

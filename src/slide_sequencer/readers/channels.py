@@ -110,6 +110,11 @@ def source_files(section: Section) -> list[Path]:
     return files_of(section.path, section.part) if section.path else []
 
 
+def source_images(section: Section) -> list[tuple[Path, int | None, int | None]]:
+    """Return the file, scene and frame of each image in a section, however they are grouped."""
+    return [(file, section.part.scene, section.part.frame) for file in source_files(section)]
+
+
 def channel_files(section: Section) -> dict[str, Path | None]:
     """Return the file of each grouped channel, or None if it is missing; else nothing."""
     return files_by_channel(section.path, section.part) if section.path else {}

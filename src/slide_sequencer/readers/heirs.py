@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from slide_sequencer.model import Array, Coat, Drawing, Plane, Section, SectionId, Series
 from slide_sequencer.model.drawing import shift_matrix
-from slide_sequencer.readers.channels import source_files
+from slide_sequencer.readers.channels import source_images
 from slide_sequencer.readers.regions import uncrop
 
 
@@ -117,5 +117,4 @@ def _nearest(heirs: list[Heir], rows: ArrayLike, columns: ArrayLike) -> Array:
 def _source(section: Section) -> tuple[list[object], tuple[int, int]]:
     """Name the images that a section is cut from, and return its top left pixel in them."""
     slide, (left, top, *_), _ = uncrop(section)
-    files = [(file, slide.part.scene, slide.part.frame) for file in source_files(slide)]
-    return [*files, slide.id], (top, left)
+    return [*source_images(slide), slide.id], (top, left)

@@ -1,6 +1,7 @@
 """The order table and the project file, in both directions."""
 
 from slide_sequencer.saving.atomic import atomic
+from slide_sequencer.saving.bounds import check_sizes
 from slide_sequencer.saving.paths import PROJECT_SUFFIX, is_project, is_table
 from slide_sequencer.saving.project_file import ImagesNotFound, read_project, write_project
 from slide_sequencer.saving.replacing import check_save, save
@@ -11,6 +12,7 @@ __all__ = [
     "ImagesNotFound",
     "atomic",
     "check_save",
+    "check_sizes",
     "is_project",
     "is_table",
     "read_project",

@@ -199,11 +199,8 @@ def survey(members: Sequence[Member], *, work: Work) -> list[Outcome]:
 
 def calibrated(result: Result, calibration: Mapping[str, float | None]) -> Result:
     """Return a result with those settings that are given, of pixel size, thickness and interval."""
-    given: dict[str, Any] = {name: size for name, size in calibration.items() if size is not None}
-    for name, size in given.items():
-        if not 1e-6 <= size <= 1e6:
-            raise InputError(f"The {name} is {size}; it must be above 0 and at most a million.")
-    return replace(result, settings=replace(result.settings, **given))
+    saving.check_sizes(**calibration)
+    return result.with_settings(**calibration)
 
 
 def _for_each(
