@@ -121,7 +121,7 @@ def faces(args: argparse.Namespace) -> Targets:
             mounted, poses = zip(*(simulate.mount(i, 180, rng) for i in images), strict=True)
             turned, unsure = _faces(list(mounted))
             down = np.array([pose.mirrored for pose in poses])
-            down ^= down.mean() > 0.5
+            down ^= (down.mean(), (down != turned).mean()) > (0.5, 0.5)  # Of halves, either.
             found = turned & down, turned & ~down, unsure, down & ~turned & ~unsure
             counts += [len(down), down.sum(), *(kind.sum() for kind in found)]
         row(f"`{case.name}`", *counts)

@@ -1,6 +1,6 @@
 """Fit the weights of the default solver and of its confidences, and print Markdown tables.
 
-    python benchmarks/fit.py CORPUS --work FOLDER [--write]
+    python benchmarks/fit.py [CORPUS | FOLDER FOLDER...] --work FOLDER [--write]
 
 The weights make the true order likelier than the orders around it (a pseudo-likelihood). The
 confidences are then fitted to the solver's own right and wrong joins. All that is printed is
@@ -156,7 +156,7 @@ def load(args: argparse.Namespace) -> list[Case]:
         for case in listed
         for seed in range(args.seeds if {"change", "spread", "lose"} & set(case) else 1)
     ]
-    for series in sorted({case["series"] for case in listed}.difference(NEVER_THINNED)):
+    for series in sorted({c["series"] for c in listed if args.corpus}.difference(NEVER_THINNED)):
         for k, (count, change) in enumerate(THINNED):
             if (step := round(len(true_order(args, series)) / count)) > 1:
                 case = {"name": f"{series}~{k}", "group": "thinned", "series": series}
@@ -190,6 +190,8 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="keeps the cases between runs")
     parser.add_argument("--write", action="store_true")
     args = parse(parser)
+    if len(args.folders) == 1 and not args.corpus:
+        parser.error("give two folders or more, since each is judged by a fit to the others")
     weights, outcomes = cross_validate(load(args))
 
     signals = np.vstack([np.column_stack([s[k] for k in fitted.CONFIDENCE]) for *_, s in outcomes])

@@ -117,6 +117,8 @@ def hints(args: argparse.Namespace) -> Targets:
     heading("Join", "Count", "Pointed out")
     for kind, name in (("gap", "gap"), ("duplicate", "rescanned"), ("", "ordinary")):
         count = sum(counts[kind, hint] for hint in ("", "gap", "duplicate"))
+        if not count:  # The series are too short to hold one.
+            continue
         share = (counts[kind, kind] if kind else count - counts["", ""]) / count
         row(name, count, f"{share:.1%}")
         yield f"{name}: {share:.1%} pointed out", share >= 0.8 if kind else share <= 0.05

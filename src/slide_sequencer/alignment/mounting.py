@@ -85,7 +85,7 @@ def distortions(links: Links, stiffness: float, held: Array) -> Array:
         count = min(1 + values.size // MOST_VALUES, values.shape[1])
         held = np.broadcast_to(held, (len(held), *values.shape[1:]))
         parts = zip(*(np.array_split(x, count, axis=1) for x in (values, doubt, held)), strict=True)
-        return np.hstack([_filter(ends, *part, variances).astype(values.dtype) for part in parts])
+        return np.hstack([_filter(ends, variances, *part).astype(values.dtype) for part in parts])
 
     found = np.zeros((len(held), *NODES.shape), "c8")
     shapes, amounts = _affine(shifts, smooth(tissue.mean(axis=0), 2))
@@ -120,8 +120,8 @@ def _affine(shifts: Array, weight: Array) -> tuple[Array, Array]:
     shapes = np.array([ones, 1j * ones, 1j * around, around, around.conj(), 1j * around.conj()])
     weighed = shapes.conj() * weight
     overlaps, amounts = weighed @ shapes.T, weighed @ shifts.reshape(len(shifts), -1).T
-    amounts = np.linalg.solve(overlaps.real, amounts.real).T
-    return shapes.reshape(6, *NODES.shape), amounts.astype("f4")
+    solved = np.linalg.solve(overlaps.real, amounts.real)
+    return shapes.reshape(6, *NODES.shape), solved.T.astype("f4")
 
 
 def _variances(values: Array, weights: Array) -> Array:
@@ -141,7 +141,7 @@ def _variances(values: Array, weights: Array) -> Array:
     return found * (1, 1, NOISE)
 
 
-def _filter(ends: Array, values: Array, doubt: Array, held: Array, variances: Array) -> Array:
+def _filter(ends: Array, variances: Array, values: Array, doubt: Array, held: Array) -> Array:
     """Return the likeliest distortion of each section, for each column of `values` by itself."""
     distortion, motion, noise = variances
     joins, lags = len(held) - 1, ends[:, 1] - ends[:, 0]

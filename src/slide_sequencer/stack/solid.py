@@ -74,4 +74,4 @@ def blend(weights: Array, planes: Array) -> Array:
     """Apply `blending` to (K, ...) planes, of which only those with a weight are touched."""
     used = np.flatnonzero(weights.any(axis=0))
     kind = np.result_type(planes.dtype, np.float32)
-    return np.tensordot(weights[:, used], planes[used].astype(kind), 1)
+    return np.tensordot(weights[:, used], planes[used].astype(kind, copy=False), 1)

@@ -74,11 +74,13 @@ def tissue_surface(stack: Stack, *, work: Work | None = None) -> Surface:
     small = stack.reduced(max(1, max(stack.shape[1:3]) / GRID_SIDE))
     placed = {at: s for at, s in enumerate(stack.order) if s is not None}
 
-    def outline(section: str) -> Array:
-        mask = tissue[section].array.astype(np.float32)
-        return signed_distance(onto_stack(small, section, mask, smooth=True))
+    sections, distances = [*placed.values()], np.empty((len(placed), *small.shape[1:3]), "f4")
 
-    distances = np.array(each(work, "Outlining", outline, list(placed.values())))
+    def outline(at: int) -> None:
+        mask = tissue[sections[at]].array.astype(np.float32)
+        distances[at] = signed_distance(onto_stack(small, sections[at], mask, smooth=True))
+
+    each(work, "Outlining", outline, range(len(sections)))
     if not placed or distances.max() <= 0:
         raise InputError("No tissue was found, so there is no surface. Look at the masks.")
     return _enlarged(*_mesh(distances, np.array(list(placed)), SMOOTHING), small, stack)
@@ -145,7 +147,9 @@ def _mesh(distances: Array, depths: Array, smoothing: float) -> tuple[Array, Arr
     count = min(sections * min(-(-LEAST_PLANES // sections), 4), GRID_SIDE)
     step = length / count
     wanted = start + (np.arange(count) + 0.5) * step
-    field = blend(blending(depths, wanted, smoothing * max(thickness, step)), distances)
+    weights = blending(depths, wanted, smoothing * max(thickness, step))
+    # A few planes at a time, since each blend copies the sections that it touches.
+    field = np.concatenate([blend(weights[at : at + 16], distances) for at in range(0, count, 16)])
     if field.max() <= 0:
         return np.empty((0, 3)), np.empty((0, 3), int)
     field[np.abs(field) < 1e-2] = 1e-2  # A surface through a grid point has faces with no area.
