@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from harness import row
 from qtpy.QtCore import QEventLoop, QPoint, QPointF, Qt, QTimer
 from qtpy.QtGui import QWheelEvent
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
@@ -29,23 +28,23 @@ EDITS = """
 """
 
 
-def clocks() -> np.ndarray:
-    """Return the wall time and this thread's processor time, in milliseconds."""
-    return np.array([time.perf_counter(), time.thread_time()]) * 1000
-
-
 class Session:
-    """A window with every dock. Each job is a method that prints rows of the report."""
+    """A window with every dock. Each job is a method that adds to `cells`, and to `missed`."""
 
-    def __init__(self, out: Path, patience: float) -> None:
+    def __init__(self, out: Path, patience: float, *, processor: bool = False) -> None:
+        self._seconds = time.thread_time if processor else time.perf_counter
         self.viewer = own_window()
         self.docks = {name: find_dock(self.viewer, name) for name in DOCKS}
         self.strip = self.docks["Strip"]
         self.canvas = self.strip.window().findChild(QOpenGLWidget)
         self.out, self.patience = out, patience
         self.missed: list[str] = []
-        self.doing = ""
+        self.cells: dict[str, str] = {}
         self.pause(1)
+
+    def now(self) -> float:
+        """Return the time in milliseconds."""
+        return 1000 * self._seconds()
 
     def wait(self, done: Callable[[], object], seconds: float = np.inf, *, poll: int = 10) -> bool:
         """Run the event loop until something holds, or for some seconds; return whether it does."""
@@ -72,32 +71,30 @@ class Session:
         *,
         patience: float | None = None,
         target: float = np.inf,
-    ) -> Iterator[list[np.ndarray]]:
+    ) -> Iterator[list[float]]:
         """Report a job: the time until it is `done`, or else the one put into the list."""
-        ticks, measured, self.doing = [(clocks(), "")], [], ""
+        ticks, measured = [self.now()], []
         timer = QTimer()
         timer.setTimerType(Qt.TimerType.PreciseTimer)
-        timer.timeout.connect(lambda: ticks.append((clocks(), self.doing)))
+        timer.timeout.connect(lambda: ticks.append(self.now()))
         timer.start(TICK)
         yield measured
         ended = bool(measured) or self.wait(done or self.idle, patience or self.patience)
-        took = measured[0] if measured else clocks() - ticks[0][0]
+        took = measured[0] if measured else self.now() - ticks[0]
         self.pause(0.2)
         timer.stop()
-        stalls = np.diff([tick for tick, _ in ticks], axis=0)
-        worst, busiest = stalls.max(axis=0)
-        doing = ticks[stalls[:, 1].argmax() + 1][1]
-        if took[0] > target or worst > STALL:
+        stall = np.diff(ticks).max()
+        if took > target or stall > STALL:
             self.missed.append(job)
-        times = f"{'' if ended else 'over '}{took[0]:.0f}", f"{took[1]:.0f}", f"{worst:.0f}"
-        row(job, *times, f"{busiest:.0f}{f' ({doing})' if doing else ''}")
+        self.cells[job] = f"{'' if ended else 'over '}{took:,.0f} ({stall:,.0f})"
+        print(f"{job}: {self.cells[job]}")
 
     def open(self, work: Path) -> None:
         """Open the sections. Like a user, do not wait for their scores."""
         with self.watched("Open") as measured:
-            start = clocks()
+            start = self.now()
             commands.open_paths(self.viewer, [work])
-            measured.append(clocks() - start)
+            measured.append(self.now() - start)
             self.pause(1)
         assert self.strip.project is not None, f"{work} did not open"
         self.strip.project.update_settings(thickness=20, pixel_size=10)  # or Aligned would ask
@@ -118,19 +115,19 @@ class Session:
             for frame in range(FRAMES):
                 notch = QPoint(0, -120 if frame < FRAMES * 0.75 else 120)
                 wheel = QWheelEvent(QPointF(50, 50), QPointF(), QPoint(), notch, *keys, False)
-                start = clocks()
+                start = self.now()
                 QApplication.sendEvent(viewport, wheel)
                 QApplication.processEvents()
-                frames.append(clocks() - start)
+                frames.append(self.now() - start)
                 self.pause(0)
-            measured.append(np.percentile(frames, 95, axis=0))
+            measured.append(np.percentile(frames, 95))
 
     def drop(self, job: str = "Drop, median until drawn") -> None:
         """Drop sections at random places, and wait each time until the canvas has been drawn."""
         project, view = self.strip.project, self.strip.view
         count, rng, drops, drawn = len(project.arrangement.order), np.random.default_rng(0), [], []
         show_dock(self.viewer, "Compare")
-        noting = self.canvas.frameSwapped.connect(lambda: drawn.append(clocks()))
+        noting = self.canvas.frameSwapped.connect(lambda: drawn.append(self.now()))
         with self.watched(job, target=DROP) as measured:
             for _ in range(DROPS):
                 source = int(rng.integers(count))
@@ -138,12 +135,12 @@ class Session:
                 project.go_to(source)
                 self.pause(0.4)
                 drawn.clear()
-                start = clocks()
+                start = self.now()
                 view.dropped.emit(view, boundary)
                 self.wait(lambda: drawn, poll=1)
                 drops.append(drawn[0] - start)
                 assert self.viewer.dims.current_step[0] == project.current != source
-            measured.append(np.median(drops, axis=0))
+            measured.append(np.median(drops))
         self.canvas.frameSwapped.disconnect(noting)
         for _ in range(DROPS):
             project.undo()
@@ -153,12 +150,12 @@ class Session:
         project, times = self.strip.project, []
         before = project.result
         with self.watched(job) as measured:
-            for self.doing in EDITS.split():
-                start = clocks()
-                self.strip.action[self.doing].trigger()
-                times.append(clocks() - start)
+            for name in EDITS.split():
+                start = self.now()
+                self.strip.action[name].trigger()
+                times.append(self.now() - start)
                 self.pause(0.2)
-            measured.append(np.max(times, axis=0))
+            measured.append(np.max(times))
         project.commit("Go back", before)
 
     def align(self) -> None:

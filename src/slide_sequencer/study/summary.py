@@ -51,7 +51,11 @@ class Outcome:
         notes = (
             *result.series.notices,
             *(result.run.notes if result.run else ()),
-            *(f"Set aside {by_id[s].name}: {why}" for s, why in arrangement.aside.items()),
+            *(
+                f"Set aside {by_id[section].name}: {why}"
+                for section, why in arrangement.aside.items()
+                if not by_id[section].problem  # which the notices name
+            ),
         )
         doubtful = sum(map(result.is_doubtful, arrangement.joins)) if known else None
         counts = len(arrangement.placed), doubtful, len(arrangement.aside)
