@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import weakref
 from dataclasses import replace
 
 import pytest
@@ -135,6 +136,15 @@ def test_work_stops_with_its_owner(qtbot, settle):
     with qtbot.waitSignal(owner.destroyed):
         owner.deleteLater()
     settle()
+
+
+def test_work_that_ends_before_the_window_looks_is_delivered_and_let_go(qtbot, settle):
+    owner, outcomes = QObject(), []
+    tasks = [weakref.ref(Task(owner, lambda work, n=n: n, outcomes.append)) for n in range(100)]
+    threading.Event().wait(0.2)
+    settle()
+    assert sorted(outcomes) == list(range(100))
+    qtbot.waitUntil(lambda: not any(task() for task in tasks))
 
 
 def test_only_the_latest_request_is_delivered(settle):

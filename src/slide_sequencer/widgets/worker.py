@@ -61,14 +61,16 @@ class Task(QObject):
         self._cancelled = False
         self._next_report = 0.0
         self._outcome: Callable[[], object] | None = None
+        self._on_done, self._on_error = on_done, on_error
         worker: Any = create_worker(function, Work(progress=self._progress), _ignore_errors=True)
-        worker.returned.connect(lambda value: self._keep(on_done, value))
-        worker.errored.connect(lambda error: self._keep(on_error, error))
-        worker.warned.connect(lambda warning: warnings.showwarning(*warning))
+        # Not lambdas: PySide delivers to those through the worker, which is gone once it has run.
+        worker.returned.connect(self._returned)
+        worker.errored.connect(self._errored)
+        worker.warned.connect(self._warned)
         worker.finished.connect(self._deliver)
         owner.destroyed.connect(self.cancel)
         self.running.add(self)
-        _pool().start(worker)
+        _pool().start(worker.run)  # Given the worker itself, the pool of PySide would keep it.
 
     def cancel(self) -> None:
         """Stop the work at its next report of progress, and drop its outcome."""
@@ -81,9 +83,15 @@ class Task(QObject):
             self._next_report = now + REPORT_INTERVAL
             self.progressed.emit(step, done, total)
 
-    def _keep(self, callback: Callable[[Any], object], outcome: object) -> None:
-        if not isinstance(outcome, Cancelled):
-            self._outcome = partial(callback, outcome)
+    def _returned(self, value: Any) -> None:
+        self._outcome = partial(self._on_done, value)
+
+    def _errored(self, error: Exception) -> None:
+        if not isinstance(error, Cancelled):
+            self._outcome = partial(self._on_error, error)
+
+    def _warned(self, warning: tuple[Any, ...]) -> None:
+        warnings.showwarning(*warning)
 
     def _deliver(self) -> None:
         self.running.discard(self)
