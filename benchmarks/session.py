@@ -6,19 +6,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from qtpy.QtCore import QEventLoop, QPoint, QPointF, Qt, QTimer
 from qtpy.QtGui import QWheelEvent
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QApplication
 
 from slide_sequencer.plugin.figure import Sight
-from slide_sequencer.widgets import commands
+from slide_sequencer.widgets import carrying, commands
 from slide_sequencer.widgets.workbench import DOCKS, find_dock, own_window, show_dock
 from slide_sequencer.widgets.worker import Task
 
 #: Targets in milliseconds: the median drop, 19 of 20 scrolling frames, and the longest stall.
 DROP, FRAME, STALL = 50, 33, 200
-DROPS, FRAMES = 11, 100
+DROPS, FRAMES, POINTS = 11, 100, 100_000
 #: Milliseconds between the ticks that show the event loop to be alive.
 TICK = 4
 EDITS = """
@@ -122,13 +123,13 @@ class Session:
                 self.pause(0)
             measured.append(np.percentile(frames, 95))
 
-    def drop(self, job: str = "Drop, median until drawn") -> None:
+    def drop(self, job: str = "Drop, median until drawn", target: float = DROP) -> None:
         """Drop sections at random places, and wait each time until the canvas has been drawn."""
         project, view = self.strip.project, self.strip.view
         count, rng, drops, drawn = len(project.arrangement.order), np.random.default_rng(0), [], []
         show_dock(self.viewer, "Compare")
         noting = self.canvas.frameSwapped.connect(lambda: drawn.append(self.now()))
-        with self.watched(job, target=DROP) as measured:
+        with self.watched(job, target=target) as measured:
             for _ in range(DROPS):
                 source = int(rng.integers(count))
                 boundary = int(rng.choice(np.setdiff1d(range(count + 1), [source, source + 1])))
@@ -208,6 +209,18 @@ class Session:
         with self.watched("Export", stack.exists):
             export.output.setText(str(stack))
             export.export_button.click()
+
+    def points(self) -> None:
+        """Open a table of counted cells, and drop sections that they have to follow."""
+        sections, table = self.strip.project.result.sections, self.out / "cells.csv"
+        rng = np.random.default_rng(0)
+        on = [sections[at] for at in rng.integers(len(sections), size=POINTS)]
+        y, x = (rng.random((POINTS, 2)) * np.subtract([section.shape for section in on], 1)).T
+        names = {"file": [section.path for section in on]}
+        pd.DataFrame(names | {"x": x, "y": y}).to_csv(table, index=False)
+        with self.watched(f"Open {POINTS:,} points", lambda: True):
+            carrying.show_marks(self.viewer, [table])
+        self.drop("Drop with those", target=np.inf)
 
     def close(self) -> None:
         """End the background work and the window."""

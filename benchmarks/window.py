@@ -26,7 +26,7 @@ from harness import heading, row, scratch
 from slide_sequencer.sample import shuffled_sample
 
 CASES = "10", "200", "2000", "6x10000"
-JOBS = "run", "scroll", "drop", "edit", "align", "figure", "tabs", "save"
+JOBS = "run", "scroll", "drop", "edit", "align", "figure", "tabs", "save", "points"
 SIDE = 128
 #: Generated sections of more pixels across than this are enlarged, and saved as tiled TIFF.
 LARGEST_DRAWN = 512

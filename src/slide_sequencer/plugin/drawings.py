@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from slide_sequencer.model import Array, Drawing, Plane, Work
 from slide_sequencer.plugin import properties
-from slide_sequencer.plugin.geometry import Geometry
+from slide_sequencer.plugin.geometry import ABSENT, Geometry
 from slide_sequencer.readers.heirs import Heirs
 
 #: What each point or shape has of its own, besides its vertices and features.
@@ -72,8 +72,7 @@ class _Items:
 
     def absent(self, geometry: Geometry) -> Array:
         """Return whether each item has a vertex on a plane that the stack lacks."""
-        lacking = [plane is not None and plane not in geometry.positions for plane in self.planes]
-        return self.having(lacking)
+        return self.having(geometry.find(self.planes) == ABSENT)
 
     def having(self, flags: ArrayLike) -> Array:
         """Return whether each item has a vertex with a flag."""
@@ -133,18 +132,16 @@ class DrawingFollower:
         if not len(self.layer.data) and not self.waiting:
             return
         before, waited = self._vertices(), self._rows
+        if (moved := old.reordered(_apply(to_stack, before), new)) is not None:
+            self._move(before, _apply(np.linalg.inv(to_stack), moved))
+            return
         heirs = Heirs(old.stack.result.series, new.stack.result.series)
         items = self._put_by(self._read(old, to_stack).inherited(heirs), new)
         data = items.data(self.kind, new, to_stack)
         if not np.array_equal(waited, self._rows):
             self._write(data, items)
         elif len(items):
-            after = data if self.kind == "points" else np.concatenate(data)
-            still = np.isclose(after, before, rtol=0, atol=1e-9)
-            after[still] = before[still]
-            if not still.all():
-                ends = np.cumsum(items.lengths)[:-1]
-                self.layer.data = after if self.kind == "points" else np.split(after, ends)
+            self._move(before, data if self.kind == "points" else np.concatenate(data))
 
     def snapshot(self, geometry: Geometry, to_stack: Array) -> Callable[[Work], Drawing]:
         """Copy the layer, and return the function, for any thread, that makes a drawing of it."""
@@ -174,15 +171,29 @@ class DrawingFollower:
         data = self.layer.data
         return np.concatenate([np.empty((0, 3)), *([data] if self.kind == "points" else data)])
 
+    def _move(self, before: Array, after: Array) -> None:
+        """Give the items new vertices, with no error of rounding in those that stay."""
+        still = np.abs(after - before) <= 1e-9
+        after[still] = before[still]
+        if not still.all():
+            ends = np.cumsum(self._lengths())[:-1]
+            self.layer.data = after if self.kind == "points" else np.split(after, ends)
+
+    def _lengths(self) -> Array:
+        data = self.layer.data
+        return (
+            np.ones(len(data), int) if self.kind == "points" else np.array([*map(len, data)], int)
+        )
+
     def _read(self, geometry: Geometry, to_stack: Array) -> _Items:
         """Return the layer's items, with those that wait back in their rows."""
         layer, count = self.layer, len(self.layer.data)
         looks = {name: np.array(getattr(layer, name)) for name in _LOOKS[self.kind]}
         items = _Items(
             *geometry.to_sections(_apply(to_stack, self._vertices())),
-            np.array([1] * count if self.kind == "points" else [*map(len, layer.data)], int),
+            self._lengths(),
             {
-                name: v.astype(str) if v.dtype == object else np.nan_to_num(v)
+                name: _texts(v) if v.dtype == object else np.nan_to_num(v)
                 for name, v in looks.items()
             },
             layer.features.reset_index(drop=True).reindex(range(count)).copy(),
@@ -216,6 +227,13 @@ class DrawingFollower:
             # Colours that are mapped from features are set already.
             if name != "shape_type" and getattr(layer, f"{name}_mode", "direct") == "direct":
                 setattr(layer, name, _settable(self.kind, values))
+
+
+def _texts(members: Array) -> Array:
+    """Return the members of an enumeration as text, asking each for its own only once."""
+    identities = np.fromiter(map(id, members), np.uintp, len(members))
+    _, first, same = np.unique(identities, return_index=True, return_inverse=True)
+    return members[first].astype(str)[same]
 
 
 def _settable(kind: str, values: Array) -> Any:

@@ -1,14 +1,17 @@
 """Where each section lies in a stack, for the layers that follow it."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, repeat
 
 import numpy as np
+import pandas as pd
 
 from slide_sequencer.model import Array, Gap, Plane, Transform
 from slide_sequencer.stack import Stack
+
+#: In place of a position: before the first plane or after the last, and on one that is not there.
+OUTSIDE, ABSENT = -1, -2
 
 
 class Geometry:
@@ -51,30 +54,40 @@ class Geometry:
 
     def to_sections(self, points: Array) -> tuple[list[Plane | None], Array]:
         """Return the plane of each ``(z, row, column)``, and its coordinates on that plane."""
-        depths = np.nan_to_num(points[:, 0], nan=-1).clip(-1, self.shape[0])
-        positions = np.rint(depths).astype(int).tolist()
-        keys = [self.keys[z] if 0 <= z < len(self.keys) else None for z in positions]
-        local = points.astype(float)
-        for key, rows in _groups(keys).items():
-            local[rows, 0] -= self.positions[key]
-            local[rows, 1:] = self.transform(key).inverse(local[rows, 1:])
-        return keys, local
+        positions, local = self._positions_of(points), points.astype(float)
+        for position, rows in _groups(positions):
+            local[rows, 0] -= position
+            local[rows, 1:] = self.transform(self.keys[position]).inverse(local[rows, 1:])
+        return np.fromiter([*self.keys, None], object)[positions].tolist(), local
 
     def from_sections(self, keys: Sequence[Plane | None], local: Array) -> Array:
         """Undo `to_sections` in this stack; points of planes that it lacks are NaN."""
-        points = local.copy()
-        for key, rows in _groups(keys).items():
-            if key in self.positions:
-                points[rows, 0] += self.positions[key]
-                points[rows, 1:] = self.transform(key).forward(points[rows, 1:])
-            else:
-                points[rows] = np.nan
+        positions, points = self.find(keys), local.copy()
+        points[positions == ABSENT] = np.nan
+        for position, rows in _groups(positions):
+            points[rows, 0] += position
+            points[rows, 1:] = self.transform(self.keys[position]).forward(points[rows, 1:])
         return points
 
+    def find(self, keys: Sequence[Plane | None]) -> Array:
+        """Return the position of each plane, or `ABSENT`; that of None is `OUTSIDE`."""
+        known = self.positions | {None: OUTSIDE}
+        return np.fromiter(map(known.get, keys, repeat(ABSENT)), int, len(keys))
 
-def _groups(keys: Sequence[Plane | None]) -> dict[Plane, list[int]]:
-    groups = defaultdict(list)
-    for row, key in enumerate(keys):
-        if key is not None:
-            groups[key].append(row)
-    return groups
+    def reordered(self, points: Array, new: "Geometry") -> Array | None:
+        """Return where points lie in another stack, if that differs in nothing but its order."""
+        if self.positions.keys() != new.positions.keys() or not self.posed_like(new):
+            return None
+        steps, moved = np.r_[new.find(self.keys) - np.arange(len(self.keys)), 0], points.copy()
+        moved[:, 0] += steps[self._positions_of(points)]
+        return moved
+
+    def _positions_of(self, points: Array) -> Array:
+        positions = np.rint(np.nan_to_num(points[:, 0], nan=OUTSIDE).clip(OUTSIDE, self.shape[0]))
+        return np.where(positions < self.shape[0], positions, OUTSIDE).astype(int)
+
+
+def _groups(positions: Array) -> Iterator[tuple[int, Array]]:
+    """Yield each position in the stack that occurs, with the rows that have it."""
+    groups = pd.Series(positions).groupby(positions).indices
+    return ((int(position), rows) for position, rows in groups.items() if position >= 0)

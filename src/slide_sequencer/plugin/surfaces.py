@@ -7,7 +7,8 @@ import numpy as np
 from napari.layers import Labels, Layer
 from napari.layers import Surface as SurfaceLayer
 
-from slide_sequencer.model import InputError, Work
+from slide_sequencer.model import Array, InputError, Work
+from slide_sequencer.plugin.layers import OVERLAY
 from slide_sequencer.plugin.messages import notify
 
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ SURFACE = "slide_sequencer_surface"
 MOST_LAYERS = 12
 TISSUE_COLOR = 0.9, 0.78, 0.72, 1.0
 
-Found = list[tuple[str, "Surface", Any]]
-"""The name and the colour of each surface."""
+Found = list[tuple[str, "Surface", Array]]
+"""For each layer: its name with the volume, its surface, and the colour of each vertex."""
 
 
 class Surfaces:
@@ -69,7 +70,7 @@ class Surfaces:
             from slide_sequencer.stack.surfaces import label_surfaces, tissue_surface
 
             if not labels:
-                return [("Tissue", tissue_surface(stack, work=work), TISSUE_COLOR)]
+                return _grouped([("Tissue", tissue_surface(stack, work=work), TISSUE_COLOR)])
             found = [
                 (f"{name} {value}", surface, colormap.map(np.array([value], data.dtype))[0])
                 for name, data, colormap in painted
@@ -77,7 +78,7 @@ class Surfaces:
             ]
             if not found:
                 raise InputError("Nothing is painted. Add a Labels layer, and paint in it.")
-            return found
+            return _grouped(found)
 
         def show(found: Found) -> None:
             if state == self._state:
@@ -103,24 +104,19 @@ class Surfaces:
 
     def _show(self, found: Found) -> None:
         from slide_sequencer.plugin.figure import Sight
-        from slide_sequencer.plugin.layers import OVERLAY
-        from slide_sequencer.stack.surfaces import joined
 
         view, frame = self._view, self._view.frame
         if frame is None:
             return
         view.figure.look(Sight.VOLUME)
         self._made_for = self._state
-        for group in [found] if len(found) > MOST_LAYERS else [[one] for one in found]:
-            surface = joined([surface for _, surface, _ in group])
-            name = group[0][0] if len(group) == 1 else f"{len(group)} labels"
-            colors = [np.broadcast_to(color, (len(own.vertices), 4)) for _, own, color in group]
+        for name, surface, colors in found:
             layer = SurfaceLayer(
                 # napari lights a mesh as if its voxels were cubes, and counts axes from z.
                 (surface.vertices * frame.scale / frame.scale[2], surface.faces[:, ::-1]),
                 scale=[frame.scale[2]] * 3,
-                name=f"{name}: {surface.volume_text}",
-                vertex_colors=np.concatenate(colors),
+                name=name,
+                vertex_colors=colors,
                 shading="smooth",
                 blending="opaque",
                 **{key: getattr(frame, key) for key in ("translate", "units")},
@@ -129,5 +125,17 @@ class Surfaces:
             )
             self._made = [*self.layers, layer]
             view.viewer.add_layer(layer)
-        volumes = (f"{name}: {surface.volume_text}" for name, surface, _ in found[:MOST_LAYERS])
-        notify("\n".join([*volumes, *["…"] * (len(found) > MOST_LAYERS)]))
+        notify("\n".join(name for name, _, _ in found))
+
+
+def _grouped(parts: list[tuple[str, "Surface", Any]]) -> Found:
+    """Return what the layers need of surfaces, each of which has a name and a colour."""
+    from slide_sequencer.stack.surfaces import joined
+
+    found = []
+    for group in [parts] if len(parts) > MOST_LAYERS else [[one] for one in parts]:
+        surface = joined([surface for _, surface, _ in group])
+        name = group[0][0] if len(group) == 1 else f"{len(group)} labels"
+        colors = [np.broadcast_to(color, (len(own.vertices), 4)) for _, own, color in group]
+        found.append((f"{name}: {surface.volume_text}", surface, np.concatenate(colors)))
+    return found
