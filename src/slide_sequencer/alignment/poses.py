@@ -15,8 +15,9 @@ from slide_sequencer.matching.pose_search import AS_MOUNTED, FACE_DOWN, FACE_UP,
 from slide_sequencer.model import Array, Pose, Result, SectionId, Work
 from slide_sequencer.model.by_hand import honour
 
-#: A series was mounted upright if this share of its joins needs no more than `UPRIGHT`.
-MOSTLY_UPRIGHT = 0.7
+#: A series was mounted upright if this share of its joins needs no more than `UPRIGHT`. By chance, a
+#: fifth do.
+MOSTLY_UPRIGHT = 0.5
 #: An upright pose is then preferred unless another fits this much better.
 UPRIGHT_FAVOUR = 0.3
 #: The log odds for one face over the other, for each unit by which it fits better. Differences
@@ -114,11 +115,16 @@ def _steps(evidence: Evidence, order: Array, work: Work) -> tuple[Array, Array, 
     """
     at, lag = np.nonzero(np.arange(len(order))[:, None] > np.arange(REACH))
     pairs = np.column_stack([order[at - lag - 1], order[at]])
-    found = evidence.compare(np.sort(pairs), work)
+    found = evidence.compare(np.sort(pairs), work).copy()
     agreement, (angle, down, across, _) = found["agreement"], np.moveaxis(found["pose"], 2, 0)
     turned = np.cos(np.radians(angle)) < np.cos(np.radians(UPRIGHT))
     best = np.take_along_axis(turned, np.nanargmax(agreement, axis=1)[:, None], 1)
     upright = bool(1 - best[lag == 0].mean() >= MOSTLY_UPRIGHT)
+    # Between sparse sections, the search can prefer a wrong turn so far that no other was tried.
+    if (untried := upright & best[:, 0] & np.isnan(agreement[:, AS_MOUNTED])).any():
+        more = evidence.compare_as_mounted(np.sort(pairs[untried]), work)
+        for name in ("agreement", "pose"):  # The arrays above are views of these.
+            found[name][untried, AS_MOUNTED] = more[name][:, AS_MOUNTED]
     agreement = agreement - upright * UPRIGHT_FAVOUR * turned
     # Where the earlier section is the one that was moved, the inverse pose is wanted.
     face, back = np.arange(3) == FACE_DOWN, -np.exp(-1j * np.radians(angle)) * (down + 1j * across)

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from slide_sequencer.matching.description import Description, loose_pieces
-from slide_sequencer.matching.pose_search import FACE_DOWN, search_poses
+from slide_sequencer.matching.pose_search import AS_MOUNTED, FACE_DOWN, search_poses
 from slide_sequencer.matching.similarity import MEASURES, measure
 from slide_sequencer.model import Array
 
@@ -51,6 +51,13 @@ def compare(fixed: Sequence[Description], moving: Sequence[Description], searche
     untried = np.isnan(found["agreement"])
     found["pose"][untried] = np.dstack([searched[..., 1:], np.ones(untried.shape)])[untried]
     return found
+
+
+def compare_as_mounted(fixed: Sequence[Description], moving: Sequence[Description]) -> Array:
+    """Return the `COMPARISON` of each pair from its upright poses alone, plausible or not."""
+    starts = np.concatenate([search(fixed, moving, opinion) for opinion in (0, 1)], axis=1)
+    starts[:, np.arange(6) % 3 != AS_MOUNTED] = np.nan
+    return measure(fixed, moving, starts[..., 1:])
 
 
 def compare_pieces(

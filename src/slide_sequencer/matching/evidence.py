@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from slide_sequencer.matching.canvas import SIDE, blur, resize, stained, warp
-from slide_sequencer.matching.comparing import compare, compare_pieces, search
+from slide_sequencer.matching.comparing import compare, compare_as_mounted, compare_pieces, search
 from slide_sequencer.matching.description import describe
 from slide_sequencer.matching.framing import Frame, read_canvas
 from slide_sequencer.matching.pose_search import power_spectrum
@@ -33,6 +33,7 @@ TRAITS = Table(
 )
 SEARCHES = Table("search", np.dtype([("found", "f4", (3, 4))]))
 COMPARISONS, PIECEWISE = Table("comparison", COMPARISON), Table("pieces", COMPARISON)
+UPRIGHT_COMPARISONS = Table("upright", COMPARISON)
 POSED_PARTNERS = 3
 POSED = Table("posed", np.dtype([("partners", "i4", POSED_PARTNERS)]))
 
@@ -126,6 +127,13 @@ class Evidence:
             )
 
         return (PIECEWISE if self.apart else COMPARISONS).get(self._keys(pairs), measure)
+
+    def compare_as_mounted(self, pairs: Array, work: Work) -> Array:
+        """Return the `COMPARISON` of each of ``(M, 2)`` pairs with neither section turned."""
+        return UPRIGHT_COMPARISONS.get(
+            self._keys(pairs),
+            lambda missing: self._map("Comparing", compare_as_mounted, 8, pairs[missing], work),
+        )
 
     def likest_when_posed(self, poses: Sequence[Pose], work: Work) -> Array:
         """Return ``(N, POSED_PARTNERS)``: the sections whose detail is likest in one frame.
