@@ -6,6 +6,7 @@ generated. On the corpus, the exit status is 1 if a target is missed.
 
 import argparse
 import json
+from itertools import product
 
 import numpy as np
 import simulate
@@ -18,11 +19,13 @@ from harness import (
     cases,
     figures,
     heading,
+    make,
     make_parser,
     needs_corpus,
     recipes,
     row,
     run,
+    scratch,
     source,
     true_order,
 )
@@ -32,6 +35,10 @@ from slide_sequencer.ordering.assessing import NO_SERIES
 from slide_sequencer.solvers import SOLVERS
 
 WHOLE_BRAINS = "mouse-91", "mouse-dab", "mouse-lesion", "rat-sparse"
+#: The scorer's kinds of harm.
+HARMS = "remount", "restain", "stretch", "tear", "fade", "mark"
+#: A sparse case has about this many sections.
+SPARSE = 12
 COUNTS = "wrong", "expected", "flagged", "caught", "aside", "sure", "sure_wrong"
 
 
@@ -45,9 +52,8 @@ def shuffled(args: argparse.Namespace) -> Targets:
     parts = {
         "`core` and `remounted`": [case for case in listed if case["group"] in GROUPS],
         "`wide` and `troubled`": [case for case in listed if case["group"] in HARD],
-        "Held out": [case for case in listed if case["series"] in HELD_OUT],
     }
-    easy, hard, _ = _totals(runs, parts)
+    easy, hard = _totals(runs, parts)
     print()
     heading("Case", "Sections", "τ", "Wrong joins", "Flagged", "Caught")
     for case in listed:
@@ -69,6 +75,34 @@ def shuffled(args: argparse.Namespace) -> Targets:
         abs(both["expected"] / both["wrong"] - 1) <= 1 / 3,
     )
     yield "at most 1 sure join in 300 is wrong", 300 * both["sure_wrong"] <= both["sure"]
+
+
+@needs_corpus
+def held_out(args: argparse.Namespace) -> Targets:
+    """Order the series that were left out of development: as listed, harmed, and sparse."""
+    listed = [case for case in recipes(args, *GROUPS, *HARD) if case["series"] in HELD_OUT]
+
+    def variants(cases: list[dict], *changes: str) -> list[dict]:
+        return [c | {"name": f"{c['name']}-{k}", "change": k} for c in cases for k in changes]
+
+    sparse = []
+    for case in listed:
+        kept = range(len(true_order(args, case["series"])))[slice(*case.get("take", [None]))]
+        take = kept.start, kept.stop, kept.step * max(2, round(len(kept) / SPARSE))
+        sparse.append(case | {"name": f"{case['name']}-sparse", "take": take})
+    parts = {
+        "As listed": listed,
+        "Remounted, restained, stretched, torn, pale or marked": variants(listed, *HARMS),
+        "Sparse, whole or torn": sparse + variants(sparse, "tear"),
+    }
+    parts["All"] = every = [case for part in parts.values() for case in part]
+    runs = [{} for _ in range(args.seeds)]
+    for (seed, found), recipe in product(enumerate(runs), every):
+        with scratch() as work:
+            case = make(args, recipe, work / "slides", seed)
+            found[case.name] = figures(case, slide_sequencer.order(case.folder))
+    _totals(runs, parts)
+    yield from ()
 
 
 def _totals(runs: list[dict], parts: dict[str, list[dict]]) -> list[dict]:
@@ -155,4 +189,4 @@ def no_series(args: argparse.Namespace) -> Targets:
 
 
 if __name__ == "__main__":
-    run(make_parser(__doc__, seeds=3), shuffled, large, faces, no_series, solvers)
+    run(make_parser(__doc__, seeds=3), shuffled, held_out, large, faces, no_series, solvers)
