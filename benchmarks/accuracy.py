@@ -83,6 +83,7 @@ def held_out(args: argparse.Namespace) -> Targets:
     listed = [case for case in recipes(args, *GROUPS, *HARD) if case["series"] in HELD_OUT]
 
     def variants(cases: list[dict], *changes: str) -> list[dict]:
+        cases = [c for c in cases if c["series"] != "mouse-2channel"]  # The scorer cannot harm it.
         return [c | {"name": f"{c['name']}-{k}", "change": k} for c in cases for k in changes]
 
     sparse = []

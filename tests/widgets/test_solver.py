@@ -55,6 +55,11 @@ def test_forms_start_at_the_defaults_and_baselines_are_under_advanced(solver):
     assert solver.choices["olo"].isVisibleTo(solver)
 
 
+def test_a_baseline_is_never_chosen_unseen(solver):
+    solver.choices["hc"].setChecked(True)
+    assert solver.choices["hc"].isVisibleTo(solver)
+
+
 def test_the_form_and_the_seed_reach_the_run(solver, project, settle):
     solver.parameters.toggleButton().click()
     solver.choices["som"].click()

@@ -15,8 +15,8 @@ from slide_sequencer.matching.pose_search import AS_MOUNTED, FACE_DOWN, FACE_UP,
 from slide_sequencer.model import Array, Pose, Result, SectionId, Work
 from slide_sequencer.model.by_hand import honour
 
-#: A series was mounted upright if this share of its joins needs no more than `UPRIGHT`. By chance, a
-#: fifth do.
+#: A series was mounted upright if this share of its joins needs no more than `UPRIGHT`. By chance,
+#: a fifth do.
 MOSTLY_UPRIGHT = 0.5
 #: An upright pose is then preferred unless another fits this much better.
 UPRIGHT_FAVOUR = 0.3

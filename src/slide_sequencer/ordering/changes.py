@@ -61,7 +61,7 @@ def describe(arrangement: Arrangement, indices: Sequence[int], origins: Array) -
 
     changed = np.flatnonzero(origins != np.arange(len(origins)))
     whole, runs = entries(changed), _runs(origins[changed[0] : changed[-1] + 1])
-    if len(changed) == 2:
+    if len(changed) == 2 and np.ptp(changed) != 2:  # Three in a row are reversed.
         a, b = whole[0], whole[-1]
         return repair(f"Swap {a + 1} and {b + 1}", (a, b), edits.reverse(arrangement, (a, b)))
     if len(runs) == 1:

@@ -69,7 +69,8 @@ def repairs(
             break
     offers = sorted(found.values(), key=_confidence, reverse=True)
     if not unlikely:
-        offers = [repair for repair in offers[:MOST_LIKELY] if _confidence(repair) >= LIKELY]
+        doubt = 1 - score.confidence  # No repair is likelier than that the join is wrong.
+        offers = [r for r in offers[:MOST_LIKELY] if min(_confidence(r), doubt) >= LIKELY]
     if score.hint == "gap":
         gapped = edits.confirm(edits.insert_gap(arrangement, pair[1]), [join])
         offers.append(Repair(f"Insert a gap after {index + 1}", join, gapped))

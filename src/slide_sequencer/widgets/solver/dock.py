@@ -148,6 +148,8 @@ class SolverWidget(ProjectWidget):
         for name, form in self.forms.items():
             for widget in (form.native, self.presets[name]):
                 widget.setVisible(name == self.solver and len(form) > 0)
+        if get_solver(self.solver).advanced:  # The arrow keys reach those that are folded away.
+            self.advanced.expand(animate=False)
         self.run_button.setText("Run" if self.solver == DEFAULT_SOLVER else f"Run {self.solver}")
 
     def _run(self) -> None:
