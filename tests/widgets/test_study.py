@@ -2,14 +2,15 @@ import csv
 
 import pytest
 import tifffile
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QEvent, Qt
+from qtpy.QtWidgets import QApplication
 
 import slide_sequencer as ss
 from slide_sequencer.model import edits
 from slide_sequencer.sample import shuffled_sample
 from slide_sequencer.widgets import commands, dialogs
 from slide_sequencer.widgets.controller import controller_of
-from slide_sequencer.widgets.study import StudyWidget
+from slide_sequencer.widgets.study import StudyWidget, open_study
 from slide_sequencer.widgets.workbench import show_dock
 
 
@@ -97,3 +98,17 @@ def test_a_length_can_be_typed_after_tab_and_a_click(viewer, qtbot):
     qtbot.wait(20)
     qtbot.keyClicks(widget.thickness, "40")
     assert widget.calibration["thickness"] == 40
+
+
+def test_the_last_review_is_kept_when_the_window_goes(viewer, parent, settle, tmp_path):
+    ss.order_each(parent, home := tmp_path / "study_ordered")
+    widget = open_study(viewer, parent)
+    settle()
+    project = controller_of(viewer).project
+    project.commit("Reverse", edits.reverse(project.arrangement))
+    settle()
+    viewer.window.remove_dock_widget(widget)
+    widget.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert ss.open(home / "a.csv").arrangement.order == project.arrangement.order
+    assert not project.modified

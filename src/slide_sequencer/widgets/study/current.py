@@ -16,7 +16,7 @@ from slide_sequencer.widgets.controller import controller_of
 class OpenSeries:
     """Opens a series of a study, and keeps the work on it in the study's folder.
 
-    Its methods wait behind a dialog, and raise what `wait_for` does.
+    Opening, `keep` and `close` wait behind a dialog, and raise what `wait_for` does.
 
     Attributes
     ----------
@@ -55,6 +55,12 @@ class OpenSeries:
         if self.has_news:
             saved = commands.save_with(self.project, self.member.project, self.member.save)
             self.was_ordered, self._saved_alone = self.member.is_ordered(saved), False
+
+    def keep_at_once(self) -> None:
+        """As `keep`, for a window that is closing: with no dialog, and no new scores."""
+        if self.has_news:
+            self.member.save(self.project.result)
+            self.project.mark_saved(self.project.result, self.member.project)
 
     def close(self) -> None:
         """Keep its work, and take its layers from the viewer."""

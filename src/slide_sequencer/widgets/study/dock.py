@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QLineEdit, QMainWindow, QVBoxLayout, QWidget
 from superqt.utils import signals_blocked
 
-from slide_sequencer.model import Work
+from slide_sequencer.model import InputError, Work
 from slide_sequencer.plugin.tracker import unwrap
 from slide_sequencer.study import Member, Outcome, export_each, order_each
 from slide_sequencer.study.members import in_folders
@@ -102,6 +103,7 @@ class StudyWidget(QWidget):
         controller = controller_of(napari_viewer)
         controller.result_changed.connect(self._show_current)
         controller.attend()
+        self.destroyed.connect(lambda: self._keep_last())  # Qt calls no method of its own then.
 
     def _lay_out(self) -> None:
         self.folder.setToolTip("The tables, projects, summary and exports of the study go here")
@@ -270,6 +272,13 @@ class StudyWidget(QWidget):
             self.current.close()
             self.current = None
             if news:
+                self._sum_up()
+
+    def _keep_last(self) -> None:
+        """Keep the review of the series that is open at the end, or it would not be exported."""
+        if self.current and self.current.has_news:
+            with suppress(InputError, OSError):  # The autosave still has it.
+                self.current.keep_at_once()
                 self._sum_up()
 
     @commands.gesture
