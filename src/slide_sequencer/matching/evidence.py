@@ -13,7 +13,7 @@ from slide_sequencer.matching.comparing import compare, compare_as_mounted, comp
 from slide_sequencer.matching.description import describe
 from slide_sequencer.matching.framing import Frame, read_canvas
 from slide_sequencer.matching.pose_search import power_spectrum
-from slide_sequencer.matching.similarity import COMPARISON
+from slide_sequencer.matching.similarity import COMPARISON, measure
 from slide_sequencer.matching.store import Table, digest
 from slide_sequencer.model import Array, Pose, Work
 
@@ -33,7 +33,7 @@ TRAITS = Table(
 )
 SEARCHES = Table("search", np.dtype([("found", "f4", (3, 4))]))
 COMPARISONS, PIECEWISE = Table("comparison", COMPARISON), Table("pieces", COMPARISON)
-UPRIGHT_COMPARISONS = Table("upright", COMPARISON)
+UPRIGHT_COMPARISONS, GUIDED = Table("upright", COMPARISON), Table("guided", COMPARISON)
 POSED_PARTNERS = 3
 POSED = Table("posed", np.dtype([("partners", "i4", POSED_PARTNERS)]))
 
@@ -133,6 +133,13 @@ class Evidence:
         return UPRIGHT_COMPARISONS.get(
             self._keys(pairs),
             lambda missing: self._map("Comparing", compare_as_mounted, 8, pairs[missing], work),
+        )
+
+    def compare_from(self, pairs: Array, starts: Array, work: Work) -> Array:
+        """Return the `COMPARISON` of each of ``(M, 2)`` pairs from `starts`; see `measure`."""
+        return GUIDED.get(
+            [key + start.tobytes() for key, start in zip(self._keys(pairs), starts, strict=True)],
+            lambda at: self._map("Comparing", measure, 16, pairs[at], work, starts[at]),
         )
 
     def likest_when_posed(self, poses: Sequence[Pose], work: Work) -> Array:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slide_sequencer.matching.common_frame import common_frame
+from slide_sequencer.matching.common_frame import common_frame, untried_poses
 from slide_sequencer.matching.evidence import Evidence
 from slide_sequencer.matching.moves import Term, best_order, shaken, unfolded
 from slide_sequencer.matching.pairs import PairValues, pair_keys, unique_pairs
@@ -28,6 +28,10 @@ WEAKEST = 3
 ROUNDS = 16
 #: The order is sought thoroughly once a round adds fewer pairs than this for each section.
 FEW = 0.1
+#: The search may have missed the pose of a pair with under this share of its sections' best detail.
+POOR = 0.5
+#: It did, if another pose mends that and agrees this much better.
+CLEARLY = 0.3
 #: A confirmed join is worth this much more, which no move gains.
 FIXED = 1e4
 
@@ -102,6 +106,21 @@ class Exploration:
                 found = replace(found, order=found.worth.first_orders[0])
             thorough = new < FEW * len(found.order) or done == ROUNDS - 2
         return found
+
+    def revisited(self, work: Work) -> "Exploration":
+        """Compare poor pairs again from their pose in the common frame; itself if none gains."""
+        old, wanted = self.worth, pair_keys(*np.concatenate(list(self._wanted())).T)
+        poor = POOR * old.detail.highest()[old.pairs].min(axis=1)
+        chosen = (old.detail.values < poor) & np.isin(pair_keys(*old.pairs.T), wanted)
+        rows, starts = untried_poses(old, np.flatnonzero(chosen))
+        found = self.evidence.compare_from(old.pairs[rows], starts, work)
+        before, after = (np.nanmax(x["agreement"], axis=1) for x in (old.comparisons[rows], found))
+        better = (after > before + CLEARLY) & (found["detail"] > poor[rows])
+        if not better.any():
+            return self
+        comparisons = old.comparisons.copy()
+        comparisons[rows[better]] = found[better]
+        return replace(self, worth=Worth(old.pairs, comparisons, old.traits, old.stains))
 
     def _wanted(self) -> Iterator[Array]:
         """Yield the pairs that could make a better order."""

@@ -74,8 +74,11 @@ class Matching:
         stains = np.array([numbers[name] for name in names])
 
         def account_for(evidence: Evidence) -> Account:
-            first = first_comparisons(evidence, stains, work)
-            return Account(first.settled(Constraints(), work), Constraints())
+            found = first_comparisons(evidence, stains, work).settled(Constraints(), work)
+            # Loose pieces have no one pose.
+            if not evidence.apart and (better := found.revisited(work)) is not found:
+                found = better.settled(Constraints(), work)
+            return Account(found, Constraints())
 
         best = account_for(self.evidence)
         if evidence := rescaled(best, work):
