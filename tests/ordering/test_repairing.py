@@ -99,9 +99,9 @@ def test_a_check_moves_nothing_and_proposes_each_change(case_of, sections):
     assert (case.ranks(unmoved), unmoved.run.moves) == (ranks, ())
     blank, move, swap = proposals(unmoved, checked)
     assert blank.text.startswith("Set 27 aside (blank")
-    assert (move.text, swap.text) == ("Move 3 after 23", "Swap 10 and 12")
+    assert (move.text, swap.text) == ("Move 3 after 23", "Reverse 10–12")
     left = proposals(unmoved.edited(move.accepted), checked)
-    assert [each.text for each in left][1:] == ["Swap 9 and 11"]
+    assert [each.text for each in left][1:] == ["Reverse 9–11"]
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)

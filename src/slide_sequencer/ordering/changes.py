@@ -66,10 +66,6 @@ def describe(arrangement: Arrangement, indices: Sequence[int], origins: Array) -
         return repair(f"Swap {a + 1} and {b + 1}", (a, b), edits.reverse(arrangement, (a, b)))
     if len(runs) == 1:
         return repair(f"Reverse {_name(whole)}", whole, edits.reverse(arrangement, whole))
-    first, second = map(entries, runs)
-    if first.start < second.start:
-        turned = edits.reverse(edits.reverse(arrangement, first), second)
-        return repair(f"Reverse {_name(first)} and {_name(second)}", whole, turned)
     run = min(runs, key=lambda run: (run[0] <= run[-1], len(run)))
     block, boundary = entries(run), whole.start if run is runs[0] else whole.stop
     moved = edits.move(arrangement, block, boundary)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from slide_sequencer.matching.account import Account
-from slide_sequencer.matching.moves import move_gains, moves_breaking, origins, worth_of
+from slide_sequencer.matching.moves import KINDS, move_gains, moves_breaking, origins, worth_of
 from slide_sequencer.matching.series import matching_of
 from slide_sequencer.model import (
     Arrangement,
@@ -118,10 +118,9 @@ def _rivals(account: Account, sections: Sequence[SectionId], place: int) -> list
     """Return changes that could replace the join after a place, the best first."""
     order, terms = np.array([account.evidence.index[s] for s in sections]), account.terms
     moves = moves_breaking(order, place, terms[0].values, account.confidence(order[:-1], order[1:]))
-    ranked, places = (
-        np.argsort(-move_gains(order, terms, moves), kind="stable"),
-        np.arange(len(order)),
-    )
+    moves = moves[(moves[:, 3:] != KINDS[0]).any(axis=1)]  # Two reversals are two repairs.
+    ranked = np.argsort(-move_gains(order, terms, moves), kind="stable")
+    places = np.arange(len(order))
     changes = [
         *steps_towards(np.argsort(account.order)[order], cut=place + 1),
         *origins(moves[ranked[:TRIED]], places),

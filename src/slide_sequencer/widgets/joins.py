@@ -41,7 +41,7 @@ class ShownJoin(NamedTuple):
     @property
     def verdict(self) -> str:
         """The state of the join in a few words."""
-        words = [mark.meaning for mark in self.marks]
+        words = ["worth a look" if mark == DOUBTFUL else mark.meaning for mark in self.marks]
         if self.confidence is not None and not self.is_confirmed:
             words.insert(0, f"{percent(self.confidence)} likely right")
         return ", ".join(words).capitalize() or "Not scored yet"

@@ -32,7 +32,7 @@ def test_doubts_and_hints_are_marked_and_counted(result):
         5: (DOUBTFUL, DUPLICATE),
     }
     assert joins.summary == "2 doubts, 1 hint"
-    assert joins.after[1].verdict == "20% likely right, doubtful"
+    assert joins.after[1].verdict == "20% likely right, worth a look"
 
 
 def test_marks_differ_in_shape_as_well_as_colour():

@@ -16,7 +16,8 @@ the section before it to the one after.
 
 If these two are neighbours, press Return.
 
-If not, choose a repair below to see it, and press Return to take it.
+If not, choose a repair below to see it, and press Return to take it. Each percentage is \
+that of the join which you see, and several can be right.
 
 Esc gives the canvas back."""
 
