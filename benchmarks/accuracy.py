@@ -54,15 +54,7 @@ def shuffled(args: argparse.Namespace) -> Targets:
         "`wide` and `troubled`": [case for case in listed if case["group"] in HARD],
     }
     easy, hard = _totals(runs, parts)
-    print()
-    heading("Case", "Sections", "τ", "Wrong joins", "Flagged", "Caught")
-    for case in listed:
-        n, tau, *counts = (
-            np.mean([run[case["name"]][name] for run in runs])
-            for name in ("n", "tau", "wrong", "flagged", "caught")
-        )
-        if counts[0]:
-            row(f"`{case['name']}`", round(n), f"{tau:.3f}", *(f"{count:.1f}" for count in counts))
+    _mistaken(runs, listed)
     both = {name: easy[name] + hard[name] for name in COUNTS}
     yield "`core` and `remounted`: at most 10 wrong joins", easy["wrong"] <= 10
     yield "`wide` and `troubled`: at most 45 wrong joins", hard["wrong"] <= 45
@@ -103,7 +95,21 @@ def held_out(args: argparse.Namespace) -> Targets:
             case = make(args, recipe, work / "slides", seed)
             found[case.name] = figures(case, slide_sequencer.order(case.folder))
     _totals(runs, parts)
+    _mistaken(runs, every)
     yield from ()
+
+
+def _mistaken(runs: list[dict], listed: list[dict]) -> None:
+    """Print the cases that have a wrong join, as means over the runs."""
+    print()
+    heading("Case", "Sections", "τ", "Wrong joins", "Flagged", "Caught")
+    for case in listed:
+        n, tau, *counts = (
+            np.mean([run[case["name"]][name] for run in runs])
+            for name in ("n", "tau", "wrong", "flagged", "caught")
+        )
+        if counts[0]:
+            row(f"`{case['name']}`", round(n), f"{tau:.3f}", *(f"{count:.1f}" for count in counts))
 
 
 def _totals(runs: list[dict], parts: dict[str, list[dict]]) -> list[dict]:
