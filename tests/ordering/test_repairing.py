@@ -26,8 +26,9 @@ MISTAKES = [
 @pytest.mark.parametrize(("ranks", "index", "text"), MISTAKES)
 def test_the_first_repair_mends_a_mistake_of_any_kind(case, ranks, index, text):
     result = case.arranged(ranks)
-    best = repairs(result, index)[0]
+    best, *others = repairs(result, index)
     assert (best.text, case.ranks(result.edited(best.arrangement))) == (text, ALL)
+    assert [other.text for other in others if other.join] == []
     assert best.score.confidence > 0.9
     assert best.accepted.confirmed == {best.join}
 

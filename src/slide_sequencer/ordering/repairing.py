@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from slide_sequencer.matching.account import Account
+from slide_sequencer.matching.account import DOUBTFUL, Account
 from slide_sequencer.matching.moves import KINDS, move_gains, moves_breaking, origins, worth_of
 from slide_sequencer.matching.series import matching_of
 from slide_sequencer.model import (
@@ -67,7 +67,11 @@ def repairs(
             found.setdefault(repair.join, repair)
         if len(found) == MOST:
             break
-    offers = sorted(found.values(), key=_confidence, reverse=True)
+    offers = list(found.values())
+    if offers and _confidence(offers[0]) >= DOUBTFUL:
+        # Others that make one of its joins would look as sure, and do harm elsewhere.
+        offers[1:] = [r for r in offers[1:] if r.join not in offers[0].arrangement.joins]
+    offers.sort(key=_confidence, reverse=True)
     if not unlikely:
         doubt = 1 - score.confidence  # No repair is likelier than that the join is wrong.
         offers = [r for r in offers[:MOST_LIKELY] if min(_confidence(r), doubt) >= LIKELY]
