@@ -28,9 +28,10 @@ def settle() -> None:
 
 
 def overview() -> None:
-    """Order the sample, and save the window with one join in Compare."""
+    """Order the sample, reverse a block, and save the window with its repair in Compare."""
     import napari  # which looks for its settings when it is imported
 
+    from slide_sequencer import edits
     from slide_sequencer.widgets import commands, workbench
 
     viewer = napari.Viewer(title="Slide Sequencer")
@@ -44,6 +45,8 @@ def overview() -> None:
     settle()
     project = docks["Solver"].project
     project.update_settings(aligned=True, thickness=40, pixel_size=10)
+    project.commit("Reverse", edits.reverse(project.arrangement, range(10, 16)))
+    settle()
     project.go_to(0)
     project.go_to(9)
     workbench.show_dock(viewer, "Compare")
@@ -51,7 +54,6 @@ def overview() -> None:
     viewer.layers[0].interpolation2d = "cubic"
     viewer.fit_to_view()
     viewer.scene.camera.zoom *= 1.7  # until the glass fills the canvas
-    docks["Compare"].next_mode()
     settle()
     picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
     picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2).save(OUT, optimize=True)
