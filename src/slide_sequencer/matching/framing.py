@@ -14,7 +14,7 @@ from slide_sequencer.model import Array, InputError, MaskEdit, Result, Section, 
 from slide_sequencer.model.section import level_for
 from slide_sequencer.readers import preview, resize
 from slide_sequencer.tissue.background import find_padding, to_grey
-from slide_sequencer.tissue.ink import find_ink
+from slide_sequencer.tissue.ink import find_glowing_ink, find_ink
 
 #: No section is read larger than this for its canvas.
 LARGEST_READ = 2048
@@ -155,8 +155,10 @@ def survey(view: View) -> np.void:
         signal *= 1 if lightness > 0.5 else -1
         if lightness > 0.75 and image.dtype == np.uint8 and (section.rgb or image.shape[2] == 1):
             ink = find_ink(image, signal)
-            hidden |= ink
-            signal *= ~hidden
+        elif lightness < 0.5 and image.shape[2] > 1 and view.channel is None:
+            ink = find_glowing_ink(image)
+        hidden |= ink
+        signal *= ~hidden
         strongest = max(quantile(signal[::2, ::2], 0.995), 0.1 * float(signal.max()), 1e-4)
         extent = locate(compress(signal * (2 / strongest)), ~hidden)
         detailed = extent.weight >= extent.weight.max() / 2

@@ -1,4 +1,4 @@
-"""Tell pen marks and opaque dirt on a brightfield slide from its tissue."""
+"""Tell pen marks and opaque dirt on a slide from its tissue."""
 
 import cv2
 import numpy as np
@@ -16,6 +16,10 @@ ON_GLASS = 0.6
 OPAQUE_DENSITY = 2.0
 #: Thin tissue may have this optical density, however pale the solid tissue is.
 DENSEST_TISSUE = 0.9
+#: On dark glass, ink glows in a colour whose cosine with the tissue's is below this,
+FOREIGN_GLOW = 0.9
+#: and this share of a mark lies well beyond the tissue's convex hull, which a stained rim does not.
+BEYOND = 0.6
 
 _DENSITY = -np.log((np.arange(256, dtype="f4") + 4) / 259)
 
@@ -66,3 +70,37 @@ def find_ink(image: Array, darkness: Array) -> Array:
     ink = plainly & (on_glass > np.where(opaque, ON_GLASS / 3, ON_GLASS) * length)
     ink[0] = False
     return ink[near]
+
+
+def find_glowing_ink(image: Array) -> Array:
+    """Find strokes on dark glass that lie around or beside the tissue, in another colour.
+
+    Parameters
+    ----------
+    image : (M, N, C) array
+        With the tissue in its middle.
+
+    Returns
+    -------
+    (M, N) bool array
+        With a margin.
+    """
+    rows, columns = image.shape[:2]
+    glow = (np.moveaxis(image, 2, 0) - np.median(rim(image), axis=0)[:, None, None]).clip(0)
+    middle = np.s_[..., rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    colour, strength = glow[middle].sum(axis=(1, 2)), np.sqrt((glow * glow).sum(axis=0))
+    lit = strength > np.quantile(strength[middle], 0.95) / 2
+    foreign = np.tensordot(colour, glow, 1) < FOREIGN_GLOW * np.linalg.norm(colour) * strength
+    own = cv2.findNonZero(cv2.medianBlur((lit & ~foreign).view("u1"), 3))
+    if own is None or not (foreign := (foreign & lit).view("u1")).any():
+        return np.zeros(lit.shape, bool)
+    width = int(THICKEST_STROKE * max(rows, columns)) | 1
+    hull = cv2.fillConvexPoly(np.zeros_like(foreign), cv2.convexHull(own), 1)
+    hull = cv2.dilate(hull, None, iterations=width // 2)
+    thick = cv2.erode(foreign, None, iterations=width // 2)
+    count, marks, stats, _ = cv2.connectedComponentsWithStats(foreign)
+    inside, solid = (np.bincount(marks[part > 0], None, count) for part in (hull, thick))
+    long = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) > width
+    ink = long & (solid == 0) & (inside < (1 - BEYOND) * stats[:, cv2.CC_STAT_AREA])
+    ink[0] = False
+    return cv2.dilate(ink[marks].view("u1"), None, iterations=2) > 0
