@@ -75,6 +75,10 @@ class Bar(QWidget):
 def _buttons(dock: ReviewDock) -> QToolBar:
     bar = QToolBar()
     bar.setStyleSheet("QToolBar { spacing: 3px; padding: 0; }")
+    more = bar.findChild(QToolButton, "qt_toolbar_ext_button")  # Its icon is black in any theme.
+    more.setText("»")
+    more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
+    more.setStyleSheet("padding: 0;")
     for group in BUTTONS:
         space = QWidget()
         space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
