@@ -124,7 +124,7 @@ class Session:
             measured.append(np.percentile(frames, 95))
 
     def drop(self, job: str = "Drop, median until drawn", target: float = DROP) -> None:
-        """Drop sections at random places, and wait each time until the canvas has been drawn."""
+        """Drag sections to random places, and time each drop until the canvas has been drawn."""
         project, view = self.strip.project, self.strip.view
         count, rng, drops, drawn = len(project.arrangement.order), np.random.default_rng(0), [], []
         show_dock(self.viewer, "Compare")
@@ -133,11 +133,14 @@ class Session:
             for _ in range(DROPS):
                 source = int(rng.integers(count))
                 boundary = int(rng.choice(np.setdiff1d(range(count + 1), [source, source + 1])))
+                self.pause(0.3)  # The scoring of the last drop starts.
                 project.go_to(source)
+                view.dragging.emit(True)
                 self.pause(0.4)
                 drawn.clear()
                 start = self.now()
                 view.dropped.emit(view, boundary)
+                view.dragging.emit(False)
                 self.wait(lambda: drawn, poll=1)
                 drops.append(drawn[0] - start)
                 assert self.viewer.dims.current_step[0] == project.current != source

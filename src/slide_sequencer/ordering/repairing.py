@@ -50,31 +50,21 @@ def repairs(
     InputError
         If no join follows that place.
     """
-    arrangement = result.arrangement
+    work, arrangement = work or Work(), result.arrangement
     pair = [at for at, entry in enumerate(arrangement.order) if entry and at >= index][:2]
     if len(pair) < 2 or pair[0] != index:
         raise InputError(f"No join follows position {index + 1}.")
     sections = edits.sections_at(arrangement, pair)
-    join, account = join_of(*sections), _account(result, work or Work())
+    join, account = join_of(*sections), _account(result, work)
     score = score_joins(arrangement, account).get(join) if account else None
     if account is None or score is None or join in arrangement.confirmed:
         return []
-    indices = [at for at, entry in enumerate(arrangement.order) if entry in account.evidence.index]
-    found: dict[Join | None, Repair] = {}
-    for change in _rivals(account, edits.sections_at(arrangement, indices), indices.index(index)):
-        repair = _scored(arrangement, indices, change, account, lambda new: bool(new & join))
-        if repair and join not in repair.arrangement.joins:
-            found.setdefault(repair.join, repair)
-        if len(found) == MOST:
-            break
-    offers = list(found.values())
-    if offers and _confidence(offers[0]) >= DOUBTFUL:
-        # Others that make one of its joins would look as sure, and do harm elsewhere.
-        offers[1:] = [r for r in offers[1:] if r.join not in offers[0].arrangement.joins]
-    offers.sort(key=_confidence, reverse=True)
-    if not unlikely:
-        doubt = 1 - score.confidence  # No repair is likelier than that the join is wrong.
-        offers = [r for r in offers[:MOST_LIKELY] if min(_confidence(r), doubt) >= LIKELY]
+    offers = []
+    if unlikely:
+        offers = _reorderings(arrangement, index, join, account, work)
+    elif 1 - score.confidence >= LIKELY:  # No repair is likelier than that the join is wrong.
+        found = _reorderings(arrangement, index, join, account, work)[:MOST_LIKELY]
+        offers = [repair for repair in found if _confidence(repair) >= LIKELY]
     if score.hint == "gap":
         gapped = edits.confirm(edits.insert_gap(arrangement, pair[1]), [join])
         offers.append(Repair(f"Insert a gap after {index + 1}", join, gapped))
@@ -116,6 +106,26 @@ def _account(result: Result, work: Work) -> Account | None:
     matching = matching_of(result, work)
     constraints = Constraints.of(result.arrangement, matching.evidence.index)
     return matching.account(constraints, work) if len(matching.evidence) > 1 else None
+
+
+def _reorderings(
+    arrangement: Arrangement, index: int, join: Join, account: Account, work: Work
+) -> list[Repair]:
+    """Return the best changes that break the join at an index, the likeliest first."""
+    indices = [at for at, entry in enumerate(arrangement.order) if entry in account.evidence.index]
+    found: dict[Join | None, Repair] = {}
+    for change in _rivals(account, edits.sections_at(arrangement, indices), indices.index(index)):
+        work.report("Seeking repairs", len(found), MOST)
+        repair = _scored(arrangement, indices, change, account, lambda new: bool(new & join))
+        if repair and join not in repair.arrangement.joins:
+            found.setdefault(repair.join, repair)
+        if len(found) == MOST:
+            break
+    offers = list(found.values())
+    if offers and _confidence(offers[0]) >= DOUBTFUL:
+        # Others that make one of its joins would look as sure, and do harm elsewhere.
+        offers[1:] = [r for r in offers[1:] if r.join not in offers[0].arrangement.joins]
+    return sorted(offers, key=_confidence, reverse=True)
 
 
 def _rivals(account: Account, sections: Sequence[SectionId], place: int) -> list[Array]:

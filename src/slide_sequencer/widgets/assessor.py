@@ -72,13 +72,16 @@ class Assessor(QObject):
 
     def wait_for(self, task: Task) -> None:
         """Leave the processor to a task, such as a solver, that measures the same things."""
-        self._holds += 1
         task.finished.connect(self._release)
+        self.hold(True)
+
+    def hold(self, held: bool) -> None:
+        """Stop scoring and fitting, until this is called with False as often."""
+        self._holds += 1 if held else -1
         self.refresh()
 
     def _release(self) -> None:
-        self._holds -= 1
-        self.refresh()
+        self.hold(False)
 
     def _start(self) -> None:
         project = self._project

@@ -31,6 +31,8 @@ PATIENCE = 300
 REPORT_INTERVAL = 0.1
 #: More tasks than the docks ever run at once, so that a thumbnail never waits for an export.
 MOST_TASKS = 32
+#: Seconds for which tasks give way to the window.
+RIGHT_OF_WAY = 0.08
 
 
 class Task(QObject):
@@ -47,6 +49,7 @@ class Task(QObject):
     """
 
     running: ClassVar[set["Task"]] = set()
+    _resume_at: ClassVar[float] = 0.0
     progressed = Signal(str, int, int)
     finished = Signal()
 
@@ -76,7 +79,17 @@ class Task(QObject):
         """Stop the work at its next report of progress, and drop its outcome."""
         self._cancelled = True
 
+    @classmethod
+    def give_way(cls) -> None:
+        """Let every task rest briefly at its next report, so that an edit is drawn at once.
+
+        While other threads run Python, the window waits for the interpreter after each call to Qt.
+        """
+        cls._resume_at = time.monotonic() + RIGHT_OF_WAY
+
     def _progress(self, step: str, done: int, total: int) -> None:
+        if (rest := Task._resume_at - time.monotonic()) > 0:
+            time.sleep(rest)
         if self._cancelled:
             raise Cancelled
         if (now := time.monotonic()) >= self._next_report or not total:

@@ -47,6 +47,16 @@ def answer(qtbot, strip):
     return answer
 
 
+def test_scoring_waits_for_the_end_of_a_drag(strip):
+    project, assessor = strip.project, strip.controller.assessor
+    project.commit("Move", edits.move(project.arrangement, [0], 5))
+    assert assessor.waiting
+    strip.view.dragging.emit(True)
+    assert not assessor.waiting
+    strip.view.dragging.emit(False)
+    assert assessor.waiting
+
+
 def test_dragging_with_the_real_mouse(strip, viewer, sections, tile, carry, xdotool, numbers):
     view, project = strip.view, strip.project
     QTest.mouseClick(view.viewport(), LEFT, PLAIN, tile(0))

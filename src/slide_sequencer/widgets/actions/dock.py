@@ -20,6 +20,7 @@ from slide_sequencer.widgets.base import ProjectWidget
 from slide_sequencer.widgets.joins import Joins
 from slide_sequencer.widgets.marks import SELECTED
 from slide_sequencer.widgets.thumbnails import Thumbnails
+from slide_sequencer.widgets.worker import Task
 
 if TYPE_CHECKING:
     from slide_sequencer.widgets.compare import CompareWidget
@@ -174,6 +175,7 @@ class ReviewDock(ProjectWidget):
             other = workbench.show_dock(self.viewer, row.dock)
             cast(ReviewDock, other).action[row.name].trigger()
             return
+        Task.give_way()
         try:
             row.run(self)
         except InputError as error:

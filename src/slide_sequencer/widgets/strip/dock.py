@@ -34,6 +34,7 @@ from slide_sequencer.widgets.strip.side_view import SideView
 from slide_sequencer.widgets.strip.trace import Trace
 from slide_sequencer.widgets.strip.tray import Tray
 from slide_sequencer.widgets.strip.view import LARGEST, SMALLEST, StripView
+from slide_sequencer.widgets.worker import Task
 
 #: Each step of zoom changes the thumbnails by this factor.
 ZOOM_STEP = 1.25
@@ -244,6 +245,8 @@ class StripWidget(ReviewDock):
         view.drag_sources.append(tray)
         view.selectionModel().currentChanged.connect(self._take_current)
         view.selectionModel().selectionChanged.connect(self._take_selection)
+        # The drop will outdate the scores, and would have to share the interpreter with their work.
+        view.dragging.connect(self.controller.assessor.hold)
         view.dropped.connect(self._drop_in_strip)
         view.zoomed.connect(self.zoom)
         view.scrolled.connect(self._show_scrolling)
@@ -331,6 +334,7 @@ class StripWidget(ReviewDock):
     def _drop_in_strip(self, source: QWidget, boundary: int) -> None:
         if self.project is None:
             return
+        Task.give_way()
         try:
             if source is self.tray:
                 gestures.bring_back(self.project, self.tray.chosen(), boundary)

@@ -39,12 +39,15 @@ class StripView(QListView):
 
     Attributes
     ----------
+    dragging
+        Emitted with True as a drag begins here, and with False once it has ended.
     dropped
         Emitted with the widget where a drag began and the boundary where it ended.
     tile_height
         The height of a picture that the user chose, if any; a row is never higher than the view.
     """
 
+    dragging = Signal(bool)
     dropped = Signal(object, int)
     zoomed = Signal(float)
     scrolled = Signal()
@@ -143,7 +146,9 @@ class StripView(QListView):
         """Do nothing: letters are the keys of actions."""
 
     def startDrag(self, actions: Qt.DropAction) -> None:
+        self.dragging.emit(True)
         start_drag(self, self.visualRect(self.currentIndex()).adjusted(0, 0, -GUTTER, 0))
+        self.dragging.emit(False)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.source() in self.drag_sources)
