@@ -44,12 +44,14 @@ class Task(QObject):
     ----------
     running
         Every task that has not ended.
+    resume_at
+        The `time.monotonic` until which they `give_way`.
     finished
         Emitted however the work ended, before the callback.
     """
 
     running: ClassVar[set["Task"]] = set()
-    _resume_at: ClassVar[float] = 0.0
+    resume_at: ClassVar[float] = 0.0
     progressed = Signal(str, int, int)
     finished = Signal()
 
@@ -85,10 +87,10 @@ class Task(QObject):
 
         While other threads run Python, the window waits for the interpreter after each call to Qt.
         """
-        cls._resume_at = time.monotonic() + RIGHT_OF_WAY
+        cls.resume_at = time.monotonic() + RIGHT_OF_WAY
 
     def _progress(self, step: str, done: int, total: int) -> None:
-        if (rest := Task._resume_at - time.monotonic()) > 0:
+        if (rest := self.resume_at - time.monotonic()) > 0:
             time.sleep(rest)
         if self._cancelled:
             raise Cancelled
