@@ -20,9 +20,13 @@ from slide_sequencer.widgets.controller import controller_of
 def test_a_session_changes_no_setting_of_the_process(
     viewer, open_series, shuffled, qtbot, settle, threaded
 ):
+    loaded = {library["filepath"] for library in threadpool_info()}  # A session can load more.
+
     def settings():
         threads = cv2.getNumThreads(), QThreadPool.globalInstance().maxThreadCount()
-        threads += tuple(library["num_threads"] for library in threadpool_info())
+        threads += tuple(
+            sorted(i["num_threads"] for i in threadpool_info() if i["filepath"] in loaded)
+        )
         collector = gc.get_freeze_count(), gc.get_threshold(), gc.isenabled()
         return threads, collector, sys.getswitchinterval(), warnings.showwarning
 
